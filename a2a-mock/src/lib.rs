@@ -1,0 +1,1 @@
+//! Scripted A2A agents for tests and demos.

@@ -1,0 +1,1 @@
+//! The hook through which a server learns who is calling.

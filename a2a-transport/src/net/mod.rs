@@ -1,0 +1,1 @@
+//! The HTTP client, the TLS policy and the protocol log under every binding.

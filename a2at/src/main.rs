@@ -1,0 +1,3 @@
+//! Runs workflows of A2A agents, and serves and calls such agents.
+
+fn main() {}

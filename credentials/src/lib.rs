@@ -1,0 +1,1 @@
+//! Credentials, logins and authenticators for A2A agents.

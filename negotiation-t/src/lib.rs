@@ -1,0 +1,1 @@
+//! Host and agent state machines of the Negotiation-T extension to A2A.

@@ -1,0 +1,1 @@
+//! Authorization and notification subscriptions, which happen outside a workflow.

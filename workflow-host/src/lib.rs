@@ -1,0 +1,1 @@
+//! Ready-made control points and hosts for PSOP workflows.

@@ -1,0 +1,7 @@
+//! Encrypted values, read by the upstream Python engine.
+
+use crate::conformance::Report;
+
+pub(super) async fn run(_report: &mut Report) -> anyhow::Result<()> {
+    anyhow::bail!("this suite has no runner yet")
+}
