@@ -1,0 +1,1 @@
+//! Where to listen, and whom to let in.

@@ -1,0 +1,4 @@
+//! Groups of options that several commands share.
+
+pub(crate) mod connect;
+pub(crate) mod listen;

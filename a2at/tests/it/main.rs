@@ -1,0 +1,6 @@
+//! The `a2at` binary, run as users run it.
+
+mod secrets;
+mod service;
+mod support;
+mod talk;

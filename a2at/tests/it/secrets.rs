@@ -1,0 +1,1 @@
+//! Secrets stay out of everything that the binary writes.

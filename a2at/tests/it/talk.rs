@@ -1,0 +1,1 @@
+//! `a2at card`, `send` and `task`.
