@@ -35,6 +35,7 @@ mod metadata;
 mod part;
 mod proto_json;
 mod push;
+mod redact;
 mod request;
 mod security;
 mod task;
@@ -65,6 +66,7 @@ pub use push::{
     GetTaskPushNotificationConfigRequest, ListTaskPushNotificationConfigsRequest,
     ListTaskPushNotificationConfigsResponse, TaskPushNotificationConfig,
 };
+pub use redact::{MASK, is_sensitive_name, redact};
 pub use request::{
     CancelTaskRequest, GetExtendedAgentCardRequest, GetTaskRequest, ListTasksRequest,
     ListTasksResponse, SendMessageConfiguration, SendMessageRequest, SubscribeToTaskRequest,

@@ -1,1 +1,27 @@
-//! The HTTP client, the TLS policy and the protocol log under every binding.
+//! What lies under every binding: the HTTP client, TLS, bounded bodies and the protocol log.
+
+mod body;
+#[cfg(feature = "http-client")]
+mod client;
+#[cfg(feature = "http-client")]
+mod dial;
+#[cfg(feature = "http-client")]
+mod failure;
+#[cfg(feature = "http-client")]
+mod log;
+mod public;
+#[cfg(feature = "http-client")]
+mod response;
+mod tls;
+
+pub use body::{BodyError, MAX_BODY_BYTES, read_body};
+pub use public::is_public_address;
+pub use tls::{ClientCertificate, Identity, ServerTls, TlsError};
+#[cfg(feature = "http-client")]
+pub use {
+    client::{HttpClient, HttpClientBuilder},
+    dial::Proxy,
+    log::{LoggedBody, ProtocolLog},
+    response::ResponseBody,
+    tls::TlsPolicy,
+};

@@ -1,0 +1,235 @@
+//! The HTTP client behind every outgoing call.
+
+use std::fmt;
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use a2a_spec::A2aError;
+use bytes::Bytes;
+use http::header::PROXY_AUTHORIZATION;
+use http::{Request, Response, Version};
+use http_body_util::Full;
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::{CaptureConnection, capture_connection};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+
+use super::dial::{Dialer, Protocol, Route};
+use super::{ProtocolLog, Proxy, ResponseBody, TlsPolicy, failure};
+
+/// A pooling HTTP client. Clones share its connections.
+///
+/// It never follows a redirect, and never repeats a request of which a byte may have been written.
+/// Its errors say [`NotSent`](a2a_spec::Delivery::NotSent) only when that is certain.
+#[derive(Clone)]
+pub struct HttpClient(Arc<Shared>);
+
+struct Shared {
+    route: Arc<Route>,
+    log: ProtocolLog,
+    http1: OnceLock<Pool>,
+    http2: OnceLock<Pool>,
+}
+
+type Pool = Client<Dialer, Full<Bytes>>;
+
+impl HttpClient {
+    /// A client that verifies servers against the system's roots and obeys the proxy variables.
+    pub fn new() -> Self {
+        Self::builder().build()
+    }
+
+    /// Starts from the settings of [`new`](Self::new).
+    pub fn builder() -> HttpClientBuilder {
+        HttpClientBuilder {
+            tls: TlsPolicy::strict(),
+            proxy: Proxy::FromEnvironment,
+            public_only: false,
+            connect_timeout: CONNECT_TIMEOUT,
+            log: ProtocolLog::from_env(),
+        }
+    }
+
+    /// Sends `request` and returns once the head of the response is in, whatever its status.
+    ///
+    /// A request whose version is [`Version::HTTP_2`] goes over HTTP/2, any other over HTTP/1.1.
+    /// Prefer `deadline` to a timeout around this call: it knows whether the request had left.
+    pub async fn send(
+        &self,
+        request: Request<Bytes>,
+        deadline: Option<Instant>,
+    ) -> Result<Response<ResponseBody>, A2aError> {
+        let (request, timer) = Timer::start(request, deadline)?;
+        timer.limit(self.exchange(request)).await
+    }
+
+    /// Like [`send`](Self::send), but also reads a body of up to `limit` bytes before `deadline`.
+    pub async fn fetch(
+        &self,
+        request: Request<Bytes>,
+        limit: usize,
+        deadline: Option<Instant>,
+    ) -> Result<Response<Bytes>, A2aError> {
+        let (request, timer) = Timer::start(request, deadline)?;
+        let whole = async {
+            let (head, body) = self.exchange(request).await?.into_parts();
+            Ok(Response::from_parts(head, body.bytes(limit).await?))
+        };
+        timer.limit(whole).await
+    }
+
+    /// How it verifies servers and identifies itself.
+    pub fn tls(&self) -> &TlsPolicy {
+        self.0.route.tls()
+    }
+
+    async fn exchange(
+        &self,
+        mut request: Request<Bytes>,
+    ) -> Result<Response<ResponseBody>, A2aError> {
+        let Some(server) = request.uri().authority().cloned() else {
+            return Err(failure::bad_url("it has no host"));
+        };
+        if !matches!(request.uri().scheme_str(), Some("http" | "https")) {
+            return Err(failure::bad_url("it must start with http:// or https://"));
+        }
+        if server.as_str().contains('@') {
+            return Err(failure::bad_url("it must not hold a user name or password"));
+        }
+        let log = self.0.log.request(&request);
+        let protocol =
+            if request.version() == Version::HTTP_2 { Protocol::Http2 } else { Protocol::Http1 };
+        if let Some(login) = self.0.route.proxy_authorization(request.uri(), protocol) {
+            request.headers_mut().insert(PROXY_AUTHORIZATION, login);
+        }
+        let pending = self.pool(protocol).request(request.map(Full::new));
+        match pending.await {
+            Ok(response) => {
+                let (head, body) = response.into_parts();
+                let log = log.map(|exchange| Box::new(exchange.response(&head)));
+                Ok(Response::from_parts(head, ResponseBody::new(body, log)))
+            }
+            Err(cause) => {
+                let error = failure::unanswered(&server, cause);
+                if let Some(exchange) = log {
+                    exchange.failure(&error);
+                }
+                Err(error)
+            }
+        }
+    }
+
+    fn pool(&self, protocol: Protocol) -> &Pool {
+        let pool = match protocol {
+            Protocol::Http1 => &self.0.http1,
+            Protocol::Http2 => &self.0.http2,
+        };
+        pool.get_or_init(|| {
+            // hyper tries another connection only for a request that it got back unwritten.
+            let mut pool = Client::builder(TokioExecutor::new());
+            pool.timer(TokioTimer::new()).pool_timer(TokioTimer::new());
+            match protocol {
+                Protocol::Http1 => pool.pool_idle_timeout(HTTP1_IDLE_TIMEOUT),
+                Protocol::Http2 => pool.http2_only(true),
+            };
+            pool.build(Dialer::new(Arc::clone(&self.0.route), protocol))
+        })
+    }
+}
+
+impl Default for HttpClient {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for HttpClient {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpClient").field("tls", self.tls()).finish_non_exhaustive()
+    }
+}
+
+/// The settings of an [`HttpClient`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct HttpClientBuilder {
+    tls: TlsPolicy,
+    proxy: Proxy,
+    public_only: bool,
+    connect_timeout: Duration,
+    log: ProtocolLog,
+}
+
+impl HttpClientBuilder {
+    /// Sets how servers are verified, and the client's certificate.
+    pub fn tls(self, tls: TlsPolicy) -> Self {
+        Self { tls, ..self }
+    }
+
+    /// Sets the proxy, in place of the environment's.
+    pub fn proxy(self, proxy: Proxy) -> Self {
+        Self { proxy, ..self }
+    }
+
+    /// Refuses to connect to anything but [public addresses](super::is_public_address).
+    ///
+    /// The address that is checked is the one that is dialled, so a name that resolves into the
+    /// local network is caught too. Use it for URLs that callers supply.
+    pub fn public_addresses_only(self) -> Self {
+        Self { public_only: true, ..self }
+    }
+
+    /// Limits name lookup, connecting and the TLS handshake together. The default is 10 s.
+    pub fn connect_timeout(self, connect_timeout: Duration) -> Self {
+        Self { connect_timeout, ..self }
+    }
+
+    /// Sets how the protocol log looks, in place of the environment's settings.
+    pub fn protocol_log(self, log: ProtocolLog) -> Self {
+        Self { log, ..self }
+    }
+
+    /// Makes the client. It reads no file and needs no runtime until its first request.
+    pub fn build(self) -> HttpClient {
+        let route = Route::new(self.tls, &self.proxy, self.public_only, self.connect_timeout);
+        HttpClient(Arc::new(Shared {
+            route: Arc::new(route),
+            log: self.log,
+            http1: OnceLock::new(),
+            http2: OnceLock::new(),
+        }))
+    }
+}
+
+/// A request's deadline, with the means to learn whether it ever got a connection.
+struct Timer(Option<(Instant, CaptureConnection)>);
+
+impl Timer {
+    fn start(
+        mut request: Request<Bytes>,
+        deadline: Option<Instant>,
+    ) -> Result<(Request<Bytes>, Self), A2aError> {
+        if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            return Err(failure::timed_out(false));
+        }
+        let timer = Self(deadline.map(|deadline| (deadline, capture_connection(&mut request))));
+        Ok((request, timer))
+    }
+
+    async fn limit<T>(
+        self,
+        work: impl Future<Output = Result<T, A2aError>>,
+    ) -> Result<T, A2aError> {
+        let work = pin!(work);
+        let Some((deadline, connection)) = self.0 else { return work.await };
+        let outcome = tokio::time::timeout_at(deadline.into(), work).await;
+        outcome
+            .unwrap_or_else(|_| Err(failure::timed_out(connection.connection_metadata().is_some())))
+    }
+}
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Uvicorn and Node close idle connections after 5 s. A request written just then has an unknown
+/// outcome and cannot be repeated, so we let go first.
+const HTTP1_IDLE_TIMEOUT: Duration = Duration::from_secs(4);

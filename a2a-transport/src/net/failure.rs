@@ -1,0 +1,85 @@
+//! Says why a request failed, and what that proves about its delivery.
+
+use std::error::Error;
+use std::{io, iter};
+
+use a2a_spec::{A2aError, Delivery, ErrorKind};
+use http::uri::Authority;
+use hyper_util::client::legacy;
+use rustls::AlertDescription;
+
+use super::dial::DialError;
+
+pub(super) fn bad_url(reason: &str) -> A2aError {
+    A2aError::new(ErrorKind::InvalidRequest, format!("the URL cannot be called: {reason}"))
+        .with_delivery(Delivery::NotSent)
+}
+
+pub(super) fn timed_out(connected: bool) -> A2aError {
+    let (message, delivery) = if connected {
+        ("timed out waiting for the response", Delivery::Unknown)
+    } else {
+        ("timed out before the request was sent", Delivery::NotSent)
+    };
+    A2aError::new(ErrorKind::DeadlineExceeded, message).with_delivery(delivery)
+}
+
+/// The error of a request that got no response head.
+pub(super) fn unanswered(server: &Authority, error: legacy::Error) -> A2aError {
+    let reason = root_cause(&error);
+    let (kind, delivery, message) = if let Some(DialError::NotPublic) = find(&error) {
+        (
+            ErrorKind::PermissionDenied,
+            Delivery::NotSent,
+            format!("will not call {server}: {reason}"),
+        )
+    } else if error.is_connect() {
+        let via = if let Some(DialError::Proxy(_)) = find(&error) { " by the proxy" } else { "" };
+        let message = format!("cannot connect to {server}{via}: {reason}");
+        (ErrorKind::Connection, Delivery::NotSent, message)
+    } else if rejects_certificate(&error) {
+        let message = format!("{server} requires a client certificate that it trusts: {reason}");
+        (ErrorKind::Connection, Delivery::Refused, message)
+    } else {
+        let message = format!("the connection to {server} broke before it answered: {reason}");
+        (ErrorKind::Connection, Delivery::Unknown, message)
+    };
+    A2aError::new(kind, message).with_delivery(delivery).with_source(error)
+}
+
+pub(super) fn broken_body(error: hyper::Error) -> A2aError {
+    let message = format!("the response broke off: {}", root_cause(&error));
+    A2aError::new(ErrorKind::Connection, message).with_source(error)
+}
+
+/// In TLS 1.3 the server's verdict on our certificate comes after we have started to write.
+fn rejects_certificate(error: &legacy::Error) -> bool {
+    matches!(
+        find(error),
+        Some(rustls::Error::AlertReceived(
+            AlertDescription::CertificateRequired
+                | AlertDescription::BadCertificate
+                | AlertDescription::CertificateExpired
+                | AlertDescription::CertificateRevoked
+                | AlertDescription::CertificateUnknown
+                | AlertDescription::UnsupportedCertificate
+                | AlertDescription::UnknownCA
+        ))
+    )
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}
+
+fn find<'a, E: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a E> {
+    causes(error).find_map(|cause| cause.downcast_ref())
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    // The `source` of an I/O error skips the error that it wraps.
+    iter::successors(Some(error), |error| match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => (*error).source(),
+    })
+}

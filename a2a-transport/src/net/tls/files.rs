@@ -1,0 +1,166 @@
+//! Reads certificates, keys and revocation lists, as PEM or DER.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use pkcs8::EncryptedPrivateKeyInfoRef;
+use pkcs8::der::SecretDocument;
+use rustls::RootCertStore;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use secrecy::zeroize::Zeroizing;
+use secrecy::{ExposeSecret, SecretString};
+
+use super::{TlsError, provider};
+
+/// A certificate chain with its private key.
+#[derive(Clone)]
+pub struct Identity(Arc<CertifiedKey>);
+
+impl Identity {
+    /// Reads a chain, own certificate first, and its RSA, EC or Ed25519 key. They may share a file.
+    /// An encrypted PKCS#8 key needs `password`.
+    pub fn from_files(
+        chain: impl AsRef<Path>,
+        key: impl AsRef<Path>,
+        password: Option<&SecretString>,
+    ) -> Result<Self, TlsError> {
+        let certificates = File { path: chain.as_ref(), role: "a certificate" }.objects()?;
+        let key_file = File { path: key.as_ref(), role: "a private key" };
+        let key = key_file.private_key(password)?;
+        match CertifiedKey::from_der(certificates, key, &provider()) {
+            Ok(identity) => Ok(Self(Arc::new(identity))),
+            Err(rustls::Error::InconsistentKeys(_)) => {
+                Err(key_file.error(format!("it is not the key of {}", chain.as_ref().display())))
+            }
+            Err(error @ rustls::Error::InvalidCertificate(_)) => {
+                Err(File { path: chain.as_ref(), role: "a certificate" }.error(error))
+            }
+            Err(error) => Err(key_file.error(error)),
+        }
+    }
+
+    pub(super) fn resolver(&self) -> Arc<SingleCertAndKey> {
+        Arc::new(Arc::clone(&self.0).into())
+    }
+}
+
+impl fmt::Debug for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Identity").finish_non_exhaustive()
+    }
+}
+
+/// The certificates in a CA file, both as a store and as they were written.
+pub(super) fn authorities(
+    path: &Path,
+) -> Result<(Arc<RootCertStore>, Vec<CertificateDer<'static>>), TlsError> {
+    let file = File { path, role: "a CA certificate" };
+    let certificates: Vec<CertificateDer<'static>> = file.objects()?;
+    let mut roots = RootCertStore::empty();
+    for certificate in &certificates {
+        roots.add(certificate.clone()).map_err(|error| file.error(error))?;
+    }
+    Ok((Arc::new(roots), certificates))
+}
+
+/// The lists in a CRL file. A verifier heeds only the first list of each issuer, so callers make
+/// one verifier for each.
+pub(super) fn revocation_lists(
+    path: &Path,
+) -> Result<Vec<CertificateRevocationListDer<'static>>, TlsError> {
+    let file = File { path, role: "a revocation list" };
+    let lists: Vec<CertificateRevocationListDer<'static>> = file.objects()?;
+    for list in &lists {
+        webpki::BorrowedCertRevocationList::from_der(list)
+            .map_err(|error| file.error(format!("it is not a version 2 X.509 CRL ({error})")))?;
+    }
+    Ok(lists)
+}
+
+struct File<'a> {
+    path: &'a Path,
+    role: &'static str,
+}
+
+impl File<'_> {
+    fn objects<T: PemObject + From<Vec<u8>>>(&self) -> Result<Vec<T>, TlsError> {
+        let bytes = self.read()?;
+        if is_der(&bytes) {
+            return Ok(vec![T::from(bytes.to_vec())]);
+        }
+        match T::pem_slice_iter(&bytes).collect::<Result<Vec<T>, _>>() {
+            Ok(objects) if objects.is_empty() => Err(self.error("it holds none")),
+            Ok(objects) => Ok(objects),
+            Err(_) => Err(self.error("its PEM is malformed")),
+        }
+    }
+
+    fn private_key(
+        &self,
+        password: Option<&SecretString>,
+    ) -> Result<PrivateKeyDer<'static>, TlsError> {
+        let bytes = self.read()?;
+        if is_der(&bytes) {
+            return match EncryptedPrivateKeyInfoRef::try_from(bytes.as_slice()) {
+                Ok(_) => self.decrypt(&bytes, password),
+                Err(_) => PrivateKeyDer::try_from(bytes.to_vec()).map_err(|e| self.error(e)),
+            };
+        }
+        let text = Zeroizing::new(String::from_utf8_lossy(&bytes).into_owned());
+        if let (Some(start), Some(end)) = (text.find(ENCRYPTED_BEGIN), text.find(ENCRYPTED_END)) {
+            let pem = text.get(start..end + ENCRYPTED_END.len()).unwrap_or_default();
+            let (_, document) =
+                SecretDocument::from_pem(pem).map_err(|_| self.error("its PEM is malformed"))?;
+            return self.decrypt(document.as_bytes(), password);
+        }
+        if text.contains("Proc-Type: 4,ENCRYPTED") {
+            return Err(self.error(format!("it has OpenSSL's old encryption; {CONVERT}")));
+        }
+        // The parser's errors quote the file, so they are not passed on.
+        PrivateKeyDer::from_pem_slice(&bytes).map_err(|_| self.error("it holds no well-formed key"))
+    }
+
+    fn decrypt(
+        &self,
+        der: &[u8],
+        password: Option<&SecretString>,
+    ) -> Result<PrivateKeyDer<'static>, TlsError> {
+        let unsupported = || self.error(format!("its cipher is not supported; {CONVERT}"));
+        let encrypted = EncryptedPrivateKeyInfoRef::try_from(der).map_err(|_| unsupported())?;
+        let password =
+            password.ok_or_else(|| self.error("it is encrypted, and no password was given"))?;
+        match encrypted.decrypt(password.expose_secret()) {
+            Ok(key) => Ok(PrivateKeyDer::Pkcs8(key.as_bytes().to_vec().into())),
+            Err(pkcs8::Error::EncryptedPrivateKey(
+                pkcs8::pkcs5::Error::UnsupportedAlgorithm { .. }
+                | pkcs8::pkcs5::Error::NoPbes1CryptSupport,
+            )) => Err(unsupported()),
+            Err(_) => Err(self.error("the password does not decrypt it")),
+        }
+    }
+
+    fn read(&self) -> Result<Zeroizing<Vec<u8>>, TlsError> {
+        let mut bytes = Zeroizing::new(std::fs::read(self.path).map_err(|e| self.error(e))?);
+        if bytes.starts_with(BYTE_ORDER_MARK) {
+            bytes.drain(..BYTE_ORDER_MARK.len());
+        }
+        Ok(bytes)
+    }
+
+    fn error(&self, reason: impl fmt::Display) -> TlsError {
+        TlsError::File { path: self.path.into(), role: self.role, reason: reason.to_string() }
+    }
+}
+
+fn is_der(bytes: &[u8]) -> bool {
+    bytes.first() == Some(&DER_SEQUENCE) && memchr::memmem::find(bytes, b"-----BEGIN").is_none()
+}
+
+const DER_SEQUENCE: u8 = 0x30;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const ENCRYPTED_BEGIN: &str = "-----BEGIN ENCRYPTED PRIVATE KEY-----";
+const ENCRYPTED_END: &str = "-----END ENCRYPTED PRIVATE KEY-----";
+const CONVERT: &str = "convert it with `openssl pkcs8 -topk8 -v2 aes-256-cbc`";

@@ -1,0 +1,49 @@
+//! TLS on rustls, for clients and servers.
+
+mod files;
+#[cfg(feature = "http-client")]
+mod policy;
+mod server;
+#[cfg(feature = "http-client")]
+mod verifier;
+
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+
+pub use files::Identity;
+#[cfg(feature = "http-client")]
+pub use policy::TlsPolicy;
+use rustls::crypto::CryptoProvider;
+pub use server::{ClientCertificate, ServerTls};
+
+/// A TLS setting that cannot be honoured.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TlsError {
+    /// A file is missing or does not hold what it should.
+    #[error("cannot use {} as {role}: {reason}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What it was given as, such as "a private key".
+        role: &'static str,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// Revocation was asked of a policy that does not verify chains.
+    #[error("a revocation list cannot be honoured while certificate verification is off")]
+    RevocationWithoutVerification,
+    /// The system has no roots to verify servers against.
+    #[error("this system has no trusted root certificates; install them or name a CA file")]
+    NoSystemRoots,
+    /// rustls refused the settings.
+    #[error(transparent)]
+    Settings(#[from] rustls::Error),
+}
+
+/// Ours alone, so that an application's process-wide choice neither matters nor is made for it.
+fn provider() -> Arc<CryptoProvider> {
+    static PROVIDER: LazyLock<Arc<CryptoProvider>> =
+        LazyLock::new(|| Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+    Arc::clone(&PROVIDER)
+}

@@ -1,0 +1,107 @@
+//! Judges a server's certificate.
+
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::{verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{
+    CertificateError, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme,
+};
+
+use super::provider;
+
+/// Whatever it skips, the server must still prove that it holds the certificate's key.
+#[derive(Debug)]
+pub(super) enum Verifier {
+    Chains {
+        /// One for each revocation list, and never none.
+        verifiers: Vec<Arc<WebPkiServerVerifier>>,
+        /// The certificates that the user named as trusted.
+        named: Vec<CertificateDer<'static>>,
+    },
+    NameOnly,
+    Nothing,
+}
+
+impl Verifier {
+    pub(super) fn chains(
+        roots: &Arc<RootCertStore>,
+        named: &[CertificateDer<'static>],
+        lists: &[CertificateRevocationListDer<'static>],
+    ) -> Result<Self, Error> {
+        let verifier = |index| {
+            WebPkiServerVerifier::builder_with_provider(Arc::clone(roots), provider())
+                .with_crls(lists.get(index).cloned())
+                .allow_unknown_revocation_status()
+                .build()
+                .map_err(|error| Error::Other(OtherError(Arc::new(error))))
+        };
+        let verifiers = (0..lists.len().max(1)).map(verifier).collect::<Result<_, _>>()?;
+        Ok(Self::Chains { verifiers, named: named.to_vec() })
+    }
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let verify_name = || verify_server_name(&ParsedCertificate::try_from(certificate)?, name);
+        match self {
+            Self::Chains { verifiers, named } => {
+                for verifier in verifiers {
+                    match verifier.verify_server_cert(certificate, intermediates, name, ocsp, now) {
+                        Ok(_) => {}
+                        Err(error) if is_ca(&error) && named.contains(certificate) => {
+                            verify_name()?
+                        }
+                        Err(error) => return Err(error),
+                    }
+                }
+            }
+            Self::NameOnly => verify_name()?,
+            Self::Nothing => {}
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        let algorithms = provider().signature_verification_algorithms;
+        verify_tls12_signature(message, certificate, signature, &algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        let algorithms = provider().signature_verification_algorithms;
+        verify_tls13_signature(message, certificate, signature, &algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        provider().signature_verification_algorithms.supported_schemes()
+    }
+}
+
+/// `openssl req -x509` marks a self-signed server certificate as a CA, which webpki refuses, after
+/// it has checked the dates.
+fn is_ca(error: &Error) -> bool {
+    let Error::InvalidCertificate(CertificateError::Other(OtherError(cause))) = error else {
+        return false;
+    };
+    matches!(cause.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
+}
