@@ -10,58 +10,45 @@ use crate::proto_json::{is_default, or_default, unless_default};
 use crate::{Metadata, SecurityRequirement, SecurityScheme};
 
 /// What an agent is, can do, and how to reach it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+///
+/// It is written in the 1.0 shape. It is read from that shape, from the 0.3 one, or from both in
+/// one object, where the 1.0 members win. Security is read in every form that cards in use have.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct AgentCard {
     /// The name by which people and workflows refer to the agent.
-    #[serde(deserialize_with = "or_default")]
     pub name: String,
     /// What it is for.
-    #[serde(deserialize_with = "or_default")]
     pub description: String,
     /// Where it listens, in its order of preference.
-    #[serde(alias = "supported_interfaces", deserialize_with = "or_default")]
     pub supported_interfaces: Vec<AgentInterface>,
     /// Who runs it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<AgentProvider>,
     /// The agent's own version.
-    #[serde(deserialize_with = "or_default")]
     pub version: String,
     /// Where to read more.
-    #[serde(alias = "documentation_url", skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub documentation_url: Option<String>,
     /// The optional parts of the protocol that it supports.
-    #[serde(deserialize_with = "or_default")]
     pub capabilities: AgentCapabilities,
     /// The ways to authenticate, by name.
-    #[serde(
-        alias = "security_schemes",
-        deserialize_with = "or_default",
-        skip_serializing_if = "is_default"
-    )]
+    #[serde(skip_serializing_if = "is_default")]
     pub security_schemes: BTreeMap<String, SecurityScheme>,
     /// Alternatives, of which a caller must meet one.
-    #[serde(
-        alias = "security_requirements",
-        deserialize_with = "or_default",
-        skip_serializing_if = "is_default"
-    )]
+    #[serde(skip_serializing_if = "is_default")]
     pub security_requirements: Vec<SecurityRequirement>,
     /// The media types that it reads.
-    #[serde(alias = "default_input_modes", deserialize_with = "or_default")]
     pub default_input_modes: Vec<String>,
     /// The media types that it writes.
-    #[serde(alias = "default_output_modes", deserialize_with = "or_default")]
     pub default_output_modes: Vec<String>,
     /// What it can do.
-    #[serde(deserialize_with = "or_default")]
     pub skills: Vec<AgentSkill>,
     /// Signatures over the rest of the card.
-    #[serde(deserialize_with = "or_default", skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     pub signatures: Vec<AgentCardSignature>,
     /// A picture of it.
-    #[serde(alias = "icon_url", skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub icon_url: Option<String>,
 }
 
@@ -269,44 +256,28 @@ pub struct AgentExtension {
 }
 
 /// One thing that an agent can do.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct AgentSkill {
     /// Unique within the card.
-    #[serde(deserialize_with = "or_default")]
     pub id: String,
     /// A label for people.
-    #[serde(deserialize_with = "or_default")]
     pub name: String,
     /// What it does.
-    #[serde(deserialize_with = "or_default")]
     pub description: String,
     /// Keywords.
-    #[serde(deserialize_with = "or_default")]
     pub tags: Vec<String>,
     /// Sample requests.
-    #[serde(deserialize_with = "or_default", skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     pub examples: Vec<String>,
     /// The media types that it reads, if not the card's.
-    #[serde(
-        alias = "input_modes",
-        deserialize_with = "or_default",
-        skip_serializing_if = "is_default"
-    )]
+    #[serde(skip_serializing_if = "is_default")]
     pub input_modes: Vec<String>,
     /// The media types that it writes, if not the card's.
-    #[serde(
-        alias = "output_modes",
-        deserialize_with = "or_default",
-        skip_serializing_if = "is_default"
-    )]
+    #[serde(skip_serializing_if = "is_default")]
     pub output_modes: Vec<String>,
     /// Alternatives, of which a caller must meet one to use it.
-    #[serde(
-        alias = "security_requirements",
-        deserialize_with = "or_default",
-        skip_serializing_if = "is_default"
-    )]
+    #[serde(skip_serializing_if = "is_default")]
     pub security_requirements: Vec<SecurityRequirement>,
 }
 

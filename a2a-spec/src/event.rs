@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::proto_json::{deserialize_oneof, exactly_one, is_default, or_default};
+use crate::proto_json::{exactly_one, is_default, or_default};
 use crate::{Artifact, ContextId, Message, Metadata, Task, TaskId, TaskState, TaskStatus};
 
 /// The answer to a send: a task, or a message when no task was needed.
@@ -16,14 +16,23 @@ pub enum SendMessageResponse {
     Message(Message),
 }
 
-deserialize_oneof!(SendMessageResponse {
-    Task(Task) = "task" | "task",
-    Message(Message) = "message" | "message",
-});
+impl<'de> Deserialize<'de> for SendMessageResponse {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename = "SendMessageResponse")]
+        struct Members {
+            task: Option<Task>,
+            message: Option<Message>,
+        }
+
+        let Members { task, message } = Members::deserialize(deserializer)?;
+        exactly_one([task.map(Self::Task), message.map(Self::Message)], &["task", "message"])
+    }
+}
 
 /// One item of a stream.
 ///
-/// Items that a peer sends without their wrapper are read too.
+/// Tasks and updates that a peer sends without their wrapper are read too.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum StreamResponse {

@@ -22,9 +22,18 @@
 //!
 //! [`Json`] and [`Metadata`] hold raw JSON, so they work with `serde_json` only, and not under
 //! serde's `flatten`, `untagged` or `tag` attributes.
+//!
+//! Reading an [`AgentCard`] also converts 0.3 cards and older ways to state security. The rest of
+//! the 0.3 dialect is in [`v03`].
+//!
+//! # Features
+//!
+//! - `signing`: signs and verifies cards, in the module of that name.
+//! - `proptest`: generators of these types for property tests, in `strategies`.
 
 mod api;
 mod card;
+mod card_reader;
 mod context;
 mod error;
 mod event;
@@ -38,10 +47,16 @@ mod push;
 mod redact;
 mod request;
 mod security;
+mod security_reader;
+#[cfg(feature = "signing")]
+pub mod signing;
+#[cfg(feature = "proptest")]
+pub mod strategies;
 mod task;
 mod text;
 mod timestamp;
 mod trace;
+pub mod v03;
 mod validate;
 
 pub use api::{A2aApi, Connector, EventStream, Operation};

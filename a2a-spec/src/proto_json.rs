@@ -152,28 +152,7 @@ macro_rules! proto_enum {
 }
 pub(crate) use proto_enum;
 
-/// Reads an enum as a protobuf `oneof`: exactly one known member, any others ignored.
-macro_rules! deserialize_oneof {
-    ($name:ident { $($variant:ident($ty:ty) = $wire:literal | $alias:literal,)* }) => {
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                #[derive(serde::Deserialize)]
-                #[expect(non_snake_case, reason = "the members are named after the variants")]
-                struct Members {
-                    $(#[serde(rename = $wire, alias = $alias)] $variant: Option<$ty>,)*
-                }
-
-                let members = Members::deserialize(deserializer)?;
-                $crate::proto_json::exactly_one(
-                    [$(members.$variant.map($name::$variant)),*],
-                    &[$($wire),*],
-                )
-            }
-        }
-    };
-}
-pub(crate) use deserialize_oneof;
-
+/// The one member of a protobuf `oneof` that is set.
 pub(crate) fn exactly_one<T, E: de::Error, const N: usize>(
     members: [Option<T>; N],
     names: &[&str; N],

@@ -5,23 +5,25 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::proto_json::{deserialize_oneof, is_default, or_default};
+use crate::Metadata;
+use crate::proto_json::{is_default, or_default};
+use crate::security_reader::preferred_flow;
 
 /// Schemes that a caller must satisfy together.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SecurityRequirement {
     /// The scopes needed, by the scheme's name in the card.
-    #[serde(deserialize_with = "or_default", skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     pub schemes: BTreeMap<String, StringList>,
 }
 
 /// A list of scopes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StringList {
     /// The scopes.
-    #[serde(deserialize_with = "or_default", skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     pub list: Vec<String>,
 }
 
@@ -43,16 +45,10 @@ pub enum SecurityScheme {
     /// A client certificate.
     #[serde(rename = "mtlsSecurityScheme")]
     MutualTls(MutualTlsSecurityScheme),
+    /// A scheme of none of these kinds, as the card states it.
+    #[serde(untagged)]
+    Other(Metadata),
 }
-
-deserialize_oneof!(SecurityScheme {
-    ApiKey(ApiKeySecurityScheme) = "apiKeySecurityScheme" | "api_key_security_scheme",
-    Http(HttpAuthSecurityScheme) = "httpAuthSecurityScheme" | "http_auth_security_scheme",
-    OAuth2(OAuth2SecurityScheme) = "oauth2SecurityScheme" | "oauth2_security_scheme",
-    OpenIdConnect(OpenIdConnectSecurityScheme) =
-        "openIdConnectSecurityScheme" | "open_id_connect_security_scheme",
-    MutualTls(MutualTlsSecurityScheme) = "mtlsSecurityScheme" | "mtls_security_scheme",
-});
 
 /// Authentication by a key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -62,7 +58,7 @@ pub struct ApiKeySecurityScheme {
     #[serde(deserialize_with = "or_default", skip_serializing_if = "is_default")]
     pub description: String,
     /// `header`, `query` or `cookie`.
-    #[serde(deserialize_with = "or_default")]
+    #[serde(alias = "in", deserialize_with = "or_default")]
     pub location: String,
     /// The name of that header, parameter or cookie.
     #[serde(deserialize_with = "or_default")]
@@ -95,8 +91,9 @@ pub struct OAuth2SecurityScheme {
     /// Notes for people.
     #[serde(deserialize_with = "or_default", skip_serializing_if = "is_default")]
     pub description: String,
-    /// How to get a token. Some cards give only the metadata URL.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// How to get a token. Some cards give only the metadata URL. Of the several flows that a 0.3
+    /// card may list, the one that needs the least help from a person is kept.
+    #[serde(deserialize_with = "preferred_flow", skip_serializing_if = "Option::is_none")]
     pub flows: Option<OAuthFlows>,
     /// The authorization server's RFC 8414 metadata.
     #[serde(
@@ -143,14 +140,6 @@ pub enum OAuthFlows {
     /// A user consents on another device.
     DeviceCode(DeviceCodeOAuthFlow),
 }
-
-deserialize_oneof!(OAuthFlows {
-    AuthorizationCode(AuthorizationCodeOAuthFlow) = "authorizationCode" | "authorization_code",
-    ClientCredentials(ClientCredentialsOAuthFlow) = "clientCredentials" | "client_credentials",
-    Implicit(ImplicitOAuthFlow) = "implicit" | "implicit",
-    Password(PasswordOAuthFlow) = "password" | "password",
-    DeviceCode(DeviceCodeOAuthFlow) = "deviceCode" | "device_code",
-});
 
 /// The authorization code grant.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
