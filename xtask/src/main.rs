@@ -1,7 +1,10 @@
 //! Chores of the workspace: `cargo xtask --help`.
 
+mod bench;
 mod conformance;
+mod features;
 mod interop;
+mod suites;
 mod tools;
 
 use std::path::PathBuf;
@@ -19,10 +22,20 @@ enum Chore {
         #[arg(long)]
         only: Option<conformance::Corpus>,
     },
-    /// Runs us against Python peers. Needs `python3` with `venv`.
+    /// Runs us against Python peers. Needs `python3`, 3.12 or newer.
     Interop {
         /// Runs only this suite.
         only: Option<interop::Suite>,
+    },
+    /// Runs the tests that need `redis-server`.
+    Redis,
+    /// Builds each Cargo feature alone.
+    Features,
+    /// Measures us beside other stacks. Needs Linux, two cores and `python3`, 3.12 or newer.
+    Bench {
+        /// Part of the name of the rows to run, and `--rounds N`.
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
     },
 }
 
@@ -31,5 +44,8 @@ async fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Conformance { folder, only } => conformance::run(&folder, only).await,
         Chore::Interop { only } => interop::run(only).await,
+        Chore::Redis => suites::run("redis", "redis-server", &[]),
+        Chore::Features => features::run(),
+        Chore::Bench { arguments } => bench::run(&arguments),
     }
 }
