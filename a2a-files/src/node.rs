@@ -167,9 +167,13 @@ pub struct Member<'a> {
 impl Member<'_> {
     /// The error that this unknown key is a near miss of one of the `absent` known keys, if it is.
     pub fn misspelling<'k>(&self, absent: impl IntoIterator<Item = &'k str>) -> Option<Problem> {
-        let meant = near_miss(&self.name, absent)?;
+        near_miss(&self.name, absent).map(|meant| self.mistaken_for(meant))
+    }
+
+    /// The error that this key is unknown and was meant as another.
+    pub fn mistaken_for(&self, meant: &str) -> Problem {
         let problem = self.key.problem("misspelt_key", format!("unknown key `{}`", self.name));
-        Some(problem.suggesting(&self.name, [meant]))
+        problem.with_fix(format!("did you mean `{meant}`?"))
     }
 }
 

@@ -49,6 +49,16 @@ impl Problems {
         self.extend(other.problems);
     }
 
+    /// Adds those of `other` that point at a place without a problem so far. The rest would only
+    /// follow from what is known, as "the name is blank" does from "the name is a list".
+    pub fn append_elsewhere(&mut self, mut other: Self) {
+        let is_known = |new: &Problem| {
+            self.iter().any(|old| (&old.file, old.position) == (&new.file, new.position))
+        };
+        other.problems.retain(|new| !is_known(new));
+        self.append(other);
+    }
+
     /// `value`, unless there is an error.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         if self.has_errors() { Err(self) } else { Ok(value) }
