@@ -1,0 +1,194 @@
+//! The operations of the protocol.
+
+use std::sync::Arc;
+
+use a2a_spec::{
+    A2aApi, A2aError, AgentCard, CallContext, CancelTaskRequest, ErrorKind, EventStream,
+    GetExtendedAgentCardRequest, GetTaskRequest, ListTasksRequest, ListTasksResponse, Operation,
+    SendMessageRequest, SendMessageResponse, StreamResponse, SubscribeToTaskRequest, Task,
+    TaskFold, TaskState, TaskStatus, TaskStatusUpdateEvent, Validate,
+};
+use async_trait::async_trait;
+use futures_util::TryStreamExt;
+
+use super::send::has_ended;
+use super::{AgentServer, Core, shutting_down};
+use crate::background::uninterrupted;
+use crate::store::{Condition, Detail, Owner, Position, Query, TaskKey, micros_at_or_after};
+use crate::turn::driver::contained;
+use crate::updates::{Until, Updates};
+
+#[async_trait]
+impl A2aApi for AgentServer {
+    async fn send_message(
+        &self,
+        call: CallContext,
+        request: SendMessageRequest,
+    ) -> Result<SendMessageResponse, A2aError> {
+        let history_length = request.configuration.history_length;
+        let waits = !request.configuration.return_immediately;
+        let (first, mut updates) = self.core.send(call, request, Until::Interrupted).await?;
+        if let StreamResponse::Message(reply) = first {
+            return Ok(SendMessageResponse::Message(reply));
+        }
+        let mut fold = TaskFold::default();
+        fold.apply(first);
+        while waits && let Some(event) = updates.try_next().await? {
+            fold.apply(event);
+        }
+        let mut task = fold.into_task();
+        task.limit_history(history_length);
+        Ok(SendMessageResponse::Task(task))
+    }
+
+    async fn send_streaming_message(
+        &self,
+        call: CallContext,
+        request: SendMessageRequest,
+    ) -> Result<EventStream, A2aError> {
+        self.core.check_streaming(Operation::SendStreamingMessage)?;
+        let (first, updates) = self.core.send(call, request, Until::TurnOver).await?;
+        Ok(Box::pin(updates.starting_with(first)))
+    }
+
+    async fn get_task(&self, call: CallContext, request: GetTaskRequest) -> Result<Task, A2aError> {
+        request.validate()?;
+        let key = TaskKey { id: request.id, owner: Owner::of(&call, request.tenant) };
+        let mut task = self.core.ledger.read(&key, Detail::Whole).await?.task;
+        task.limit_history(request.history_length);
+        Ok(task)
+    }
+
+    async fn list_tasks(
+        &self,
+        call: CallContext,
+        request: ListTasksRequest,
+    ) -> Result<ListTasksResponse, A2aError> {
+        request.validate()?;
+        let page_size = request.page_size.unwrap_or(ListTasksRequest::DEFAULT_PAGE_SIZE);
+        let query = Query {
+            owner: Owner::of(&call, request.tenant),
+            context_id: request.context_id,
+            state: request.status.filter(|state| *state != TaskState::Unspecified),
+            since: request.status_timestamp_after.map_or(i64::MIN, micros_at_or_after),
+            before: request.page_token.as_deref().map(read_page_token).transpose()?,
+            // One more tells whether there is another page.
+            limit: page_size as usize + 1,
+            detail: if request.include_artifacts {
+                Detail::Whole
+            } else {
+                Detail::WithoutArtifacts
+            },
+        };
+        let mut page = self.core.ledger.store.list(&query).await?;
+        let has_more = page.tasks.len() == query.limit;
+        page.tasks.truncate(page_size as usize);
+        page.tasks.iter_mut().for_each(|task| task.limit_history(request.history_length));
+        let last = page.tasks.last().filter(|_| has_more).map(Position::of);
+        Ok(ListTasksResponse {
+            next_page_token: last
+                .map(|at| format!("{}.{}", at.micros, at.id))
+                .unwrap_or_default()
+                .into(),
+            tasks: page.tasks,
+            page_size,
+            total_size: page.total.try_into().unwrap_or(i32::MAX).unsigned_abs(),
+        })
+    }
+
+    async fn cancel_task(
+        &self,
+        call: CallContext,
+        request: CancelTaskRequest,
+    ) -> Result<Task, A2aError> {
+        request.validate()?;
+        let key = TaskKey { id: request.id, owner: Owner::of(&call, request.tenant) };
+        let task = uninterrupted(Arc::clone(&self.core).cancel(call, key)).await?;
+        match task.status.state {
+            TaskState::Canceled => Ok(task),
+            state => {
+                let ended = has_ended(&task.id, state);
+                Err(A2aError::new(ErrorKind::TaskNotCancelable, ended.message()))
+            }
+        }
+    }
+
+    async fn subscribe_to_task(
+        &self,
+        call: CallContext,
+        request: SubscribeToTaskRequest,
+    ) -> Result<EventStream, A2aError> {
+        self.core.check_streaming(Operation::SubscribeToTask)?;
+        request.validate()?;
+        let ledger = &self.core.ledger;
+        let key = TaskKey { id: request.id, owner: Owner::of(&call, request.tenant) };
+        let (record, reader) = ledger.follow(&ledger.feeds.open(key)).await?;
+        // Checked after joining, so that a shutdown either ends the stream or is seen here.
+        if self.core.stopping.is_cancelled() {
+            return Err(shutting_down());
+        }
+        if record.task.status.state.is_terminal() {
+            return Err(has_ended(&record.task.id, record.task.status.state));
+        }
+        let updates = Updates::new(reader, Until::Ended, call.deadline);
+        Ok(Box::pin(updates.starting_with(StreamResponse::Task(record.task))))
+    }
+
+    async fn get_extended_agent_card(
+        &self,
+        _call: CallContext,
+        _request: GetExtendedAgentCardRequest,
+    ) -> Result<AgentCard, A2aError> {
+        if self.core.card.capabilities.extended_agent_card != Some(true) {
+            return Err(Operation::GetExtendedAgentCard.unsupported());
+        }
+        self.core.extended_card.clone().ok_or_else(|| {
+            let message = "this agent declares an extended card and has none";
+            A2aError::new(ErrorKind::ExtendedAgentCardNotConfigured, message)
+        })
+    }
+}
+
+impl Core {
+    fn check_streaming(&self, operation: Operation) -> Result<(), A2aError> {
+        if self.card.streams() { Ok(()) } else { Err(operation.unsupported()) }
+    }
+
+    /// Cancels the task unless it has ended, and returns it either way.
+    async fn cancel(self: Arc<Self>, call: CallContext, key: TaskKey) -> Result<Task, A2aError> {
+        let ledger = &self.ledger;
+        let before = ledger.read(&key, Detail::WithoutArtifacts).await?.task;
+        let canceled = StreamResponse::StatusUpdate(TaskStatusUpdateEvent {
+            task_id: before.id.clone(),
+            context_id: before.context_id.clone(),
+            status: TaskStatus::now(TaskState::Canceled),
+            ..TaskStatusUpdateEvent::default()
+        });
+        let feed = ledger.feeds.open(key);
+        let ended_it = ledger.append(&feed, None, Condition::Any, vec![canceled.clone()]).await?;
+        let after = ledger.read(&feed.key, Detail::Whole).await.map(|record| record.task);
+        if ended_it {
+            let task = after.clone().unwrap_or_else(|_| {
+                let mut fold = TaskFold::new(before);
+                fold.apply(canceled);
+                fold.into_task()
+            });
+            self.errands.spawn(Arc::clone(&self).clean_up(call, task));
+        }
+        after
+    }
+
+    async fn clean_up(self: Arc<Self>, call: CallContext, task: Task) {
+        let id = task.id.clone();
+        if let Err(error) = contained(async { self.agent.canceled(call, task).await }).await {
+            tracing::error!(task = %id, error, "the agent failed to clean up after a cancel");
+        }
+    }
+}
+
+fn read_page_token(token: &str) -> Result<Position, A2aError> {
+    token
+        .split_once('.')
+        .and_then(|(micros, id)| Some(Position { micros: micros.parse().ok()?, id: id.into() }))
+        .ok_or_else(|| A2aError::invalid_field("pageToken", "is not a token of this agent"))
+}

@@ -1,0 +1,172 @@
+//! Runs a turn: the agent's work beside the storing of what it writes.
+
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+
+use a2a_spec::{A2aError, Delivery, Metadata, StreamResponse, TaskState};
+use futures_util::FutureExt;
+use futures_util::future::{Either, join, select};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use tracing::Instrument;
+
+use super::outbox::Next;
+use super::{IntoMessage, Stop, Turn, TurnError};
+use crate::AgentResult;
+use crate::background::{Backoff, detach};
+use crate::feed::{Feed, Item};
+use crate::server::Core;
+use crate::store::{Condition, StoreError, Webhook};
+
+/// A turn with all that it needs to run.
+pub(crate) struct Driver {
+    pub(crate) core: Arc<Core>,
+    pub(crate) feed: Arc<Feed>,
+    pub(crate) turn: Turn,
+    /// Counts the turn as running.
+    pub(crate) _running: TaskTrackerToken,
+}
+
+/// Why a turn runs.
+pub(crate) enum Start {
+    /// For a message without a task, which may bring a webhook.
+    NewTask(Option<Webhook>),
+    FollowUp,
+    Recovery,
+}
+
+impl Driver {
+    pub(crate) fn start(self, start: Start) {
+        // A shutdown may have looked for turns just before this one could be found.
+        if self.core.stopping.is_cancelled() {
+            self.turn.stop(Stop::Shutdown);
+        }
+        let span = tracing::debug_span!("turn", task = %self.turn.task_id());
+        let recovers = matches!(start, Start::Recovery);
+        let first_write = match start {
+            Start::NewTask(webhook) => Condition::New(webhook),
+            Start::FollowUp | Start::Recovery => Condition::SameWriter,
+        };
+        let run = async move {
+            join(self.work(recovers), self.record(first_write)).await;
+        };
+        detach(Box::pin(run.instrument(span)));
+    }
+
+    /// Makes sure that the task ends visibly, after a write whose outcome is unknown.
+    pub(crate) async fn give_up(&self, error: StoreError) {
+        tracing::error!(task = %self.turn.task_id(), %error, "a task could not be stored");
+        self.turn.stop(Stop::StoreFailed);
+        let outcome = self.record_failure(STORE_FAILED).await;
+        if !matches!(outcome, Ok(true)) {
+            self.feed.fail(A2aError::from(error).with_delivery(Delivery::Unknown));
+        }
+        if outcome.is_ok() {
+            return;
+        }
+        let keep_trying = async {
+            let mut backoff = Backoff::for_store();
+            loop {
+                backoff.pause().await;
+                if self.record_failure(STORE_FAILED).await.is_ok() {
+                    return;
+                }
+            }
+        };
+        self.core.stopping.run_until_cancelled(keep_trying).await;
+    }
+
+    async fn work(&self, recovers: bool) {
+        let (agent, outbox) = (&self.core.agent, &self.turn.0.outbox);
+        let work = pin!(contained(async {
+            let turn = self.turn.clone();
+            if recovers { agent.recover(turn) } else { agent.execute(turn) }.await
+        }));
+        match select(work, pin!(outbox.stopped())).await {
+            Either::Left((outcome, _)) => self.conclude(&outcome),
+            Either::Right((_, work)) if outbox.winds_down() => {
+                let wound_down = Box::pin(tokio::time::timeout(self.core.limits.wind_down, work));
+                self.conclude(&wound_down.await.unwrap_or_else(|late| Err(late.into())));
+            }
+            Either::Right(_) => {}
+        }
+    }
+
+    /// Fails a task that the agent left hanging.
+    fn conclude(&self, outcome: &AgentResult) {
+        let task = self.turn.task_id();
+        let turn_error = outcome.as_ref().err().and_then(|error| error.downcast_ref::<TurnError>());
+        if let Err(error) = outcome
+            && !matches!(turn_error, Some(TurnError::Stopped(_)))
+        {
+            tracing::error!(%task, error = &**error as &dyn std::error::Error, "the agent failed");
+        }
+        let last_word = |state: Option<TaskState>| match (outcome, turn_error) {
+            (Ok(()), _) if state.is_some_and(TaskState::is_interrupted) => None,
+            (Ok(()), _) => {
+                tracing::error!(%task, "the agent returned without ending its task");
+                Some(self.failure("The agent stopped without finishing this task."))
+            }
+            (_, Some(limit @ TurnError::TooLarge { .. })) => Some(self.failure(limit.to_string())),
+            (Err(_), _) => Some(self.failure("The agent failed with an internal error.")),
+        };
+        self.turn.0.outbox.close(last_word, || self.turn.new_task());
+    }
+
+    async fn record(&self, mut condition: Condition) {
+        let outbox = &self.turn.0.outbox;
+        loop {
+            let events = match outbox.next().await {
+                Next::Store(events) => events,
+                Next::Answer(Ok(reply)) => {
+                    return self.feed.publish([Item::Event(StreamResponse::Message(reply))]);
+                }
+                Next::Answer(Err(refusal)) => return self.feed.fail(refusal),
+                Next::Finish(Some(TaskState::AuthRequired), None) => {
+                    return self.feed.publish([Item::TurnOver]);
+                }
+                Next::Finish(Some(state), Some(Stop::Shutdown)) if state.is_active() => {
+                    return Box::pin(self.leave_unfinished()).await;
+                }
+                Next::Finish(..) => return,
+            };
+            let count = events.len();
+            let condition = std::mem::replace(&mut condition, Condition::SameWriter);
+            match self.core.ledger.append(&self.feed, Some(&self.turn), condition, events).await {
+                Ok(true) => outbox.mark_saved(count),
+                Ok(false) => return outbox.stop(Stop::Superseded),
+                Err(error) => return Box::pin(self.give_up(error)).await,
+            }
+        }
+    }
+
+    /// Leaves the task to `recover`, if the store will still have it then.
+    async fn leave_unfinished(&self) {
+        if !self.core.ledger.store.is_durable()
+            && let Err(error) = self.record_failure("The agent was shut down.").await
+        {
+            tracing::error!(task = %self.turn.task_id(), %error, "a task could not be stored");
+        }
+    }
+
+    async fn record_failure(&self, reason: &str) -> Result<bool, StoreError> {
+        let events = vec![self.failure(reason)];
+        self.core.ledger.append(&self.feed, Some(&self.turn), Condition::SameWriter, events).await
+    }
+
+    fn failure(&self, reason: impl IntoMessage) -> StreamResponse {
+        self.turn.status_event(TaskState::Failed, Some(reason.into_message()), Metadata::new())
+    }
+}
+
+/// Runs an agent's code, turning a panic into an error.
+pub(crate) fn contained(
+    work: impl Future<Output = AgentResult>,
+) -> impl Future<Output = AgentResult> {
+    // The panic hook has already reported the message and the place.
+    let panicked = |_: Box<dyn Any + Send>| Err("the agent panicked".into());
+    AssertUnwindSafe(work).catch_unwind().map(move |outcome| outcome.unwrap_or_else(panicked))
+}
+
+const STORE_FAILED: &str = "The task failed because it could not be stored.";
