@@ -1,0 +1,164 @@
+//! One exchange over HTTP, as both JSON bindings make it.
+
+use std::future::ready;
+
+use a2a_spec::v03::Translate;
+use a2a_spec::{A2aError, Dialect, ErrorKind, EventStream, Operation, StreamResponse};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::response::Parts;
+use http::{HeaderValue, Method, Uri};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::{Outgoing, invalid_reply};
+use crate::net::HttpClient;
+use crate::operation::Reply;
+use crate::{failure, media, sse};
+
+/// A request, ready to go.
+pub(crate) struct Exchange {
+    pub operation: Operation,
+    pub method: Method,
+    pub uri: Uri,
+    pub body: Bytes,
+    pub reading: Reading,
+    pub max_reply_bytes: usize,
+}
+
+impl Exchange {
+    pub(crate) async fn run(self, http: &HttpClient, head: Outgoing) -> Result<Reply, A2aError> {
+        let Self { operation, method, uri, body, reading, max_reply_bytes } = self;
+        let streams =
+            matches!(operation, Operation::SendStreamingMessage | Operation::SubscribeToTask);
+        let mut headers = head.headers;
+        if !body.is_empty() {
+            headers.insert(CONTENT_TYPE, JSON);
+        }
+        headers.insert(ACCEPT, if streams { EVENTS_OR_JSON } else { JSON });
+        let mut request = http::Request::new(body);
+        (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
+            (method, uri, headers);
+
+        if !streams {
+            let response = http.fetch(request, max_reply_bytes, head.answer_by).await?;
+            let (parts, body) = response.into_parts();
+            return reading.reply(operation, &parts, &body);
+        }
+        let (parts, body) = http.send(request, head.answer_by).await?.into_parts();
+        if parts.status.is_success() && sse::is_event_stream(&parts.headers) {
+            let mut reader = sse::Reader::new(body, max_reply_bytes);
+            if let Some(on_activity) = head.on_activity {
+                reader = reader.on_activity(on_activity);
+            }
+            let events = reader.filter_map(move |event| ready(reading.event(event).transpose()));
+            return Ok(Reply::Events(Box::pin(events)));
+        }
+        let body = Box::pin(body.bytes(max_reply_bytes));
+        let body = match head.answer_by {
+            Some(at) => tokio::time::timeout_at(at.into(), body).await.map_err(|_| {
+                A2aError::new(ErrorKind::DeadlineExceeded, "the agent's answer stalled")
+            })?,
+            None => body.await,
+        };
+        reading.reply(operation, &parts, &body?)
+    }
+}
+
+/// How to get at the result in a reply or an event.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading {
+    pub dialect: Dialect,
+    /// The id of a JSON-RPC request. Without one, the result is the whole text.
+    pub request_id: Option<u64>,
+}
+
+impl Reading {
+    fn reply(self, operation: Operation, head: &Parts, body: &[u8]) -> Result<Reply, A2aError> {
+        if !head.status.is_success() {
+            return Err(failure::from_http(head, body));
+        }
+        if media::content_type(&head.headers) == Some("text/html") && !body.starts_with(b"{") {
+            return Err(invalid_reply("it is a web page"));
+        }
+        match operation {
+            Operation::SendMessage => self.result(body).map(Reply::Sent),
+            Operation::GetTask | Operation::CancelTask => self.result(body).map(Reply::Task),
+            Operation::ListTasks => self.result(body).map(Reply::Tasks),
+            Operation::CreatePushConfig | Operation::GetPushConfig => {
+                self.result(body).map(Reply::PushConfig)
+            }
+            Operation::ListPushConfigs => self.result(body).map(Reply::PushConfigs),
+            Operation::DeletePushConfig if matches!(body.trim_ascii(), b"" | b"null") => {
+                Ok(Reply::Empty)
+            }
+            Operation::DeletePushConfig => self.result(body).map(|()| Reply::Empty),
+            Operation::GetExtendedAgentCard => self.result(body).map(Box::new).map(Reply::Card),
+            // An agent that is done at once may answer without opening a stream.
+            Operation::SendStreamingMessage | Operation::SubscribeToTask => {
+                let only: EventStream = Box::pin(stream::iter([Ok(self.result(body)?)]));
+                Ok(Reply::Events(only))
+            }
+        }
+    }
+
+    /// `None` for an event that only keeps the connection alive.
+    fn event(
+        self,
+        event: Result<sse::Event, A2aError>,
+    ) -> Result<Option<StreamResponse>, A2aError> {
+        let event = event?;
+        match event.name.as_deref() {
+            Some("ping" | "heartbeat" | "keepalive" | "keep-alive") => Ok(None),
+            Some("error") => Err(match self.result::<StreamResponse>(&event.data) {
+                Err(error) if error.peer_report().is_some() => error,
+                _ => failure::from_member(&String::from_utf8_lossy(&event.data)),
+            }),
+            _ if event.data.trim_ascii().is_empty() => Ok(None),
+            _ => self.result(&event.data).map(Some),
+        }
+    }
+
+    fn result<T: Translate>(self, body: &[u8]) -> Result<T, A2aError> {
+        let text = str::from_utf8(body).map_err(invalid_reply)?.trim_start_matches('\u{feff}');
+        if !text.trim_start().starts_with('{') {
+            return Err(invalid_reply("it is not a JSON object"));
+        }
+        let members: Members = serde_json::from_str(text).map_err(invalid_reply)?;
+        if let (Some(sent), Some(id)) = (self.request_id, members.id)
+            && id.get().trim_matches('"').parse() != Ok(sent as f64)
+        {
+            return Err(invalid_reply(format_args!("it answers request {id} instead of {sent}")));
+        }
+        if let Some(error) = members.error {
+            return Err(failure::from_member(error.get()));
+        }
+        let result = match (self.request_id, members.result) {
+            (None, _) => text,
+            (Some(_), Some(result)) => result.get(),
+            (Some(_), None) => return Err(invalid_reply("it has neither a result nor an error")),
+        };
+        self.dialect.parse(result).map_err(invalid_reply)
+    }
+}
+
+/// The members that tell a result from an error. jsonrpsee's `Response` would refuse the ids and
+/// extra error members that real agents send.
+#[derive(Deserialize)]
+struct Members<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "even_null")]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+fn even_null<'de, D: Deserializer<'de>>(json: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(json).map(Some)
+}
+
+// Servers of A2A 1.0.0 do not know `application/a2a+json`, and later ones accept both.
+const JSON: HeaderValue = HeaderValue::from_static("application/json");
+const EVENTS_OR_JSON: HeaderValue = HeaderValue::from_static("text/event-stream, application/json");

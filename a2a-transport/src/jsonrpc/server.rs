@@ -1,0 +1,162 @@
+//! Serves JSON-RPC.
+
+use std::borrow::Cow;
+
+use a2a_spec::v03::{self, Translate};
+use a2a_spec::{A2aError, Dialect, ErrorKind, Operation, StreamResponse};
+use bytes::Bytes;
+use http::{Response, StatusCode};
+use jsonrpsee_types::{ErrorObject, TwoPointZero};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::operation::Request;
+use crate::server::Call;
+use crate::server::json::{self, Framing};
+use crate::{Body, failure};
+
+pub(crate) async fn serve(mut call: Call, body: Bytes) -> Response<Body> {
+    let mut answer = Answer::default();
+    let request = read(&mut call, &mut answer, &body);
+    drop(body);
+    match request {
+        Ok(request) => json::run(call, request, answer).await,
+        Err(error) => answer.refuse(&error),
+    }
+}
+
+/// The answer to a request that was not read, so that its id is unknown.
+pub(crate) fn refusal(error: &A2aError) -> Response<Body> {
+    Answer::default().refuse(error)
+}
+
+/// Fills in `answer` as far as it gets, so that an error still carries the request's id.
+fn read(call: &mut Call, answer: &mut Answer, body: &[u8]) -> Result<Request, A2aError> {
+    let envelope = Envelope::parse(json::text(call.received_headers(), body)?)?;
+    answer.id = envelope.id()?.map(RawValue::to_owned);
+    let method = envelope.method()?;
+    let in_v03 = || v03::operation(&method).filter(|_| call.serves_v03());
+    let (operation, dialect) = match Operation::from_name(&method) {
+        Some(operation) => (operation, Dialect::V1),
+        None => (in_v03().ok_or_else(|| no_such_method(&method))?, Dialect::V03),
+    };
+    call.speak(dialect)?;
+    answer.dialect = dialect;
+    Request::from_json(operation, dialect, envelope.params.map_or("{}", RawValue::get))
+}
+
+/// A request with its members unread. jsonrpsee's `Request` would refuse negative, fractional and
+/// missing ids, and lose the id of a request that is wrong elsewhere.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    method: Option<&'a RawValue>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+}
+
+impl<'a> Envelope<'a> {
+    fn parse(text: &'a str) -> Result<Self, A2aError> {
+        if !text.trim_start().starts_with('{') {
+            serde_json::from_str::<&RawValue>(text).map_err(json::not_json)?;
+            return Err(invalid("a request must be one JSON object; batches are not served"));
+        }
+        serde_json::from_str(text).map_err(|error| {
+            if error.is_data() { invalid(error.to_string()) } else { json::not_json(error) }
+        })
+    }
+
+    fn id(&self) -> Result<Option<&'a RawValue>, A2aError> {
+        match self.id.map(RawValue::get) {
+            Some(id) if id.starts_with(['{', '[', 't', 'f']) => {
+                Err(invalid("`id` must be a string, a number or null"))
+            }
+            // Every event of a stream repeats it.
+            Some(id) if id.len() > MAX_ID_BYTES => {
+                Err(invalid(format!("`id` is over the limit of {MAX_ID_BYTES} bytes")))
+            }
+            _ => Ok(self.id),
+        }
+    }
+
+    fn method(&self) -> Result<Cow<'a, str>, A2aError> {
+        #[derive(Deserialize)]
+        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        let text = |member: Option<&'a RawValue>| member.map_or("null", RawValue::get);
+        serde_json::from_str::<TwoPointZero>(text(self.jsonrpc))
+            .map_err(|_| invalid(r#"`jsonrpc` must be "2.0""#))?;
+        let name = serde_json::from_str::<Name>(text(self.method));
+        name.map(|name| name.0).map_err(|_| invalid("`method` must be a string"))
+    }
+}
+
+#[derive(Default)]
+struct Answer {
+    id: Option<Box<RawValue>>,
+    dialect: Dialect,
+}
+
+impl Answer {
+    fn wrap<T: Serialize>(&self, payload: Payload<T>) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Wrapped<'a, T> {
+            jsonrpc: TwoPointZero,
+            id: Option<&'a RawValue>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            result: Option<T>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            error: Option<ErrorObject<'static>>,
+        }
+
+        let (result, error) = match payload {
+            Ok(result) => (Some(result), None),
+            Err(error) => (None, Some(error)),
+        };
+        Wrapped { jsonrpc: TwoPointZero, id: self.id.as_deref(), result, error }
+    }
+}
+
+type Payload<T> = Result<T, ErrorObject<'static>>;
+
+impl Framing for Answer {
+    fn result<T: Translate>(&self, result: &T) -> impl Serialize {
+        self.wrap(Ok(self.dialect.wire(result)))
+    }
+
+    fn error(&self, error: &A2aError) -> impl Serialize {
+        let details = Some(failure::details(error));
+        let code = error.kind().jsonrpc_code();
+        self.wrap::<()>(Err(ErrorObject::owned(code, error.message(), details)))
+    }
+
+    /// Gateways and HTTP clients act on these four, which have no code in JSON-RPC.
+    fn status(&self, error: &A2aError) -> StatusCode {
+        match error.kind() {
+            ErrorKind::Unauthenticated
+            | ErrorKind::PermissionDenied
+            | ErrorKind::ResourceExhausted
+            | ErrorKind::RequestTooLarge => failure::status(error),
+            _ => StatusCode::OK,
+        }
+    }
+
+    fn ends_stream(&self, event: &StreamResponse) -> bool {
+        self.dialect == Dialect::V03 && v03::is_final(event)
+    }
+}
+
+fn invalid(message: impl Into<String>) -> A2aError {
+    A2aError::new(ErrorKind::InvalidRequest, message)
+}
+
+fn no_such_method(method: &str) -> A2aError {
+    let message = failure::shortened(format!("there is no method {method:?}"));
+    A2aError::new(ErrorKind::MethodNotFound, message)
+}
+
+const MAX_ID_BYTES: usize = 1024;

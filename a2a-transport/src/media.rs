@@ -1,0 +1,12 @@
+//! Media types.
+
+use http::HeaderMap;
+use http::header::CONTENT_TYPE;
+
+pub(crate) const EVENT_STREAM: &str = "text/event-stream";
+
+/// The `Content-Type` without its parameters.
+pub(crate) fn content_type(headers: &HeaderMap) -> Option<&str> {
+    let value = headers.get(CONTENT_TYPE)?.to_str().unwrap_or_default();
+    value.split(';').next().map(str::trim)
+}

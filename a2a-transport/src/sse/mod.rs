@@ -1,0 +1,30 @@
+//! Server-sent events, in both directions.
+
+mod decoder;
+mod reader;
+#[cfg(feature = "server")]
+mod writer;
+
+use bytes::Bytes;
+use http::HeaderMap;
+pub use reader::Reader;
+#[cfg(feature = "server")]
+pub use writer::{Writer, response};
+
+use crate::media;
+
+/// One event of a stream.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Event {
+    /// Its `event` field.
+    pub name: Option<String>,
+    /// Its `id` field.
+    pub id: Option<String>,
+    /// Its `data` fields, joined by line feeds.
+    pub data: Bytes,
+}
+
+/// Whether the headers announce `text/event-stream`.
+pub fn is_event_stream(headers: &HeaderMap) -> bool {
+    media::content_type(headers).is_some_and(|name| name.eq_ignore_ascii_case(media::EVENT_STREAM))
+}

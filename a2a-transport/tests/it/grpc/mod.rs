@@ -1,0 +1,1 @@
+//! The gRPC binding on the wire.

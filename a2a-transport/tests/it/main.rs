@@ -1,0 +1,5 @@
+//! The bindings over real sockets.
+
+#[cfg(feature = "grpc")]
+mod grpc;
+mod net;
