@@ -1,7 +1,7 @@
 //! Opens connections: directly or by a proxy, then TLS.
 
 use std::error::Error;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
@@ -24,7 +24,8 @@ use tokio_rustls::client::TlsStream;
 use tokio_util::either::Either;
 use tower_service::Service;
 
-use super::{TlsError, TlsPolicy, is_public_address};
+use super::public::host;
+use super::{TlsError, TlsPolicy, is_loopback_host, is_public_address};
 
 /// Which proxy a client uses. Loopback addresses are always reached directly.
 #[derive(Clone, Default)]
@@ -74,7 +75,10 @@ impl Route {
     /// The login for a proxy that will read this request, rather than tunnel it.
     pub(super) fn proxy_authorization(&self, uri: &Uri, protocol: Protocol) -> Option<HeaderValue> {
         let proxy = self.proxies.as_ref()?.intercept(uri)?;
-        proxy.basic_auth().filter(|_| self.forwards(uri, protocol) && !is_loopback(uri)).cloned()
+        proxy
+            .basic_auth()
+            .filter(|_| self.forwards(uri, protocol) && !is_loopback_host(uri))
+            .cloned()
     }
 
     /// A forwarding proxy looks the name up itself, so a checked address needs a tunnel.
@@ -85,7 +89,7 @@ impl Route {
     /// Returns the socket, and whether a proxy that forwards requests is at its other end.
     async fn open(&self, uri: &Uri, protocol: Protocol) -> Result<(TcpStream, bool), DialError> {
         let proxies = self.proxies.as_ref().ok_or(DialError::UnusableProxy)?;
-        let proxy = proxies.intercept(uri).filter(|_| !is_loopback(uri));
+        let proxy = proxies.intercept(uri).filter(|_| !is_loopback_host(uri));
         if let Some(proxy) = &proxy
             && proxy.uri().scheme() == Some(&Scheme::HTTP)
             && self.forwards(uri, protocol)
@@ -144,17 +148,8 @@ async fn public_targets(uri: &Uri) -> Result<Vec<Uri>, DialError> {
     Ok(addresses.filter(|address| is_public_address(address.ip())).filter_map(as_uri).collect())
 }
 
-fn host(uri: &Uri) -> &str {
-    uri.host().unwrap_or_default().trim_matches(['[', ']'])
-}
-
 fn is_tls(uri: &Uri) -> bool {
     uri.scheme() == Some(&Scheme::HTTPS)
-}
-
-fn is_loopback(uri: &Uri) -> bool {
-    let host = host(uri);
-    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

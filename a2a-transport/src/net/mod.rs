@@ -12,10 +12,12 @@ mod log;
 mod public;
 #[cfg(feature = "http-client")]
 mod response;
+mod secrets;
 mod tls;
 
 pub use body::{BodyError, MAX_BODY_BYTES, read_body};
-pub use public::is_public_address;
+pub use public::{is_loopback_host, is_public_address};
+pub use secrets::SentSecrets;
 pub use tls::{ClientCertificate, Identity, ServerTls, TlsError};
 #[cfg(feature = "http-client")]
 pub use {

@@ -2,6 +2,8 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use http::Uri;
+
 /// Whether `ip` is a unicast address on the public internet, as opposed to a loopback, private,
 /// link-local, shared or reserved one. An IPv6 address that carries an IPv4 one is judged by that.
 pub fn is_public_address(ip: IpAddr) -> bool {
@@ -9,6 +11,17 @@ pub fn is_public_address(ip: IpAddr) -> bool {
         IpAddr::V4(ip) => is_public_v4(ip),
         IpAddr::V6(ip) => is_public_v6(ip),
     }
+}
+
+/// Whether `uri` names this machine, by `localhost` or a loopback address.
+pub fn is_loopback_host(uri: &Uri) -> bool {
+    let host = host(uri);
+    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
+
+/// The host without the brackets of an IPv6 address.
+pub(super) fn host(uri: &Uri) -> &str {
+    uri.host().unwrap_or_default().trim_matches(['[', ']'])
 }
 
 fn is_public_v4(ip: Ipv4Addr) -> bool {

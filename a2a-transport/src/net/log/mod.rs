@@ -6,19 +6,21 @@ mod response;
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use a2a_spec::{A2aError, MASK, is_sensitive_name, redact};
+use a2a_spec::{A2aError, MASK, redact};
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderName, HeaderValue, Request};
+use http::{HeaderMap, Request};
 pub(super) use response::ResponseLog;
 use tracing::{Level, Span};
+
+use super::secrets::{SentSecrets, is_secret};
 
 /// How the protocol log looks.
 ///
 /// The log is the `tracing` target [`TARGET`](Self::TARGET) at debug level, and costs one check a
 /// request while that is off. Entries carry the fields of the span in which the call was made.
 /// Credentials are always masked, as are header values that are
-/// [marked sensitive](HeaderValue::set_sensitive).
+/// [marked sensitive](http::HeaderValue::set_sensitive).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ProtocolLog {
     /// Indents JSON and gives each header a line.
@@ -66,7 +68,7 @@ impl ProtocolLog {
             call: format!("{} {}", request.method(), request.uri()),
             span: Span::current(),
             is_login: matches!(logged, Some(LoggedBody::Secret)),
-            secrets: request.headers().iter().filter_map(credential).collect(),
+            secrets: SentSecrets::of(request.headers()),
         };
         let body = match logged {
             Some(LoggedBody::View(json)) => exchange.body(json.as_bytes(), pretty::json),
@@ -104,8 +106,7 @@ pub(super) struct Exchange {
     call: String,
     span: Span,
     is_login: bool,
-    /// The credentials that were sent, which a peer may quote back.
-    secrets: Vec<String>,
+    secrets: SentSecrets,
 }
 
 impl Exchange {
@@ -171,20 +172,8 @@ impl Exchange {
     }
 
     fn mask(&self, text: &str) -> String {
-        let hide = |text: String, secret: &String| text.replace(secret, MASK);
-        self.secrets.iter().fold(redact(text).into_owned(), hide)
+        self.secrets.mask(&redact(text))
     }
-}
-
-fn is_secret(name: &HeaderName, value: &HeaderValue) -> bool {
-    value.is_sensitive() || is_sensitive_name(name.as_str())
-}
-
-/// The part of a secret header that follows its scheme, unless it is so short that masking it
-/// would garble other text.
-fn credential((name, value): (&HeaderName, &HeaderValue)) -> Option<String> {
-    let word = value.to_str().ok()?.split_whitespace().next_back()?;
-    (is_secret(name, value) && word.len() >= MIN_QUOTED_SECRET).then(|| word.into())
 }
 
 fn is_grpc(headers: &HeaderMap) -> bool {
@@ -198,7 +187,6 @@ fn has_content_type(headers: &HeaderMap, prefix: &str) -> bool {
 
 const DEFAULT_LIMIT: usize = 100_000;
 const MIN_LIMIT: usize = 256;
-const MIN_QUOTED_SECRET: usize = 4;
 
 #[cfg(test)]
 mod tests {

@@ -69,6 +69,11 @@ impl TlsPolicy {
         Ok(self)
     }
 
+    /// Whether it has a client certificate.
+    pub fn has_identity(&self) -> bool {
+        self.identity.is_some()
+    }
+
     /// Whether it has a CA, an identity or a revocation list, so that TLS is evidently expected.
     pub fn is_customized(&self) -> bool {
         matches!(self.trust, Trust::Own(..)) || self.forbids_plaintext()
@@ -76,7 +81,7 @@ impl TlsPolicy {
 
     /// Whether it has an identity or a revocation list, which plaintext gRPC cannot honour.
     pub fn forbids_plaintext(&self) -> bool {
-        self.identity.is_some() || !self.revocation_lists.is_empty()
+        self.has_identity() || !self.revocation_lists.is_empty()
     }
 
     pub(in crate::net) fn client_config(&self, alpn: &[u8]) -> Result<ClientConfig, TlsError> {
