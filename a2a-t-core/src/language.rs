@@ -9,7 +9,9 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use crate::{Code, Error};
 
 /// The language of a prompt. It is not on the wire; the headings reveal it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema,
+)]
 pub enum Language {
     /// English.
     #[default]

@@ -6,45 +6,56 @@ use crate::{Code, Error};
 
 /// The sections of a prompt, with trimmed headings and bodies.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sections(IndexMap<String, String>);
+pub struct Sections {
+    preamble: String,
+    bodies: IndexMap<String, String>,
+}
 
 impl Sections {
-    /// Splits a prompt. Text before the first heading belongs to no section.
+    /// Splits a prompt.
     ///
     /// # Errors
     ///
     /// `content.format_error` if a heading comes twice, since a value may have forged one.
     pub fn parse(text: &str) -> Result<Self, Error> {
         let text = normalize_line_ends(text);
-        let mut sections = IndexMap::new();
-        for RawSection { heading, body, .. } in split(&text).1 {
-            if sections.insert(heading.to_owned(), body.trim().to_owned()).is_some() {
+        let (preamble, sections) = split(&text);
+        let mut bodies = IndexMap::new();
+        for RawSection { heading, body, .. } in sections {
+            if bodies.insert(heading.to_owned(), body.trim().to_owned()).is_some() {
                 let reason = format!("the section {heading:?} comes twice");
                 return Err(Error::because(Code::ContentFormatError, reason)
                     .with_fact("section_label", heading));
             }
         }
-        Ok(Self(sections))
+        Ok(Self { preamble: preamble.trim().to_owned(), bodies })
+    }
+
+    /// The text before the first heading.
+    pub fn preamble(&self) -> &str {
+        &self.preamble
     }
 
     /// The body under `heading`, unless it is absent or empty.
     pub fn body(&self, heading: &str) -> Option<&str> {
-        self.0.get(heading).map(String::as_str).filter(|body| !body.is_empty())
+        self.bodies.get(heading).map(String::as_str).filter(|body| !body.is_empty())
     }
 
     /// Whether there is a section of this heading, even an empty one.
     pub fn contains(&self, heading: &str) -> bool {
-        self.0.contains_key(heading)
+        self.bodies.contains_key(heading)
     }
 
     /// Each heading with its body, in order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(heading, body)| (heading.as_str(), body.as_str()))
+        self.bodies.iter().map(|(heading, body)| (heading.as_str(), body.as_str()))
     }
 }
 
 /// A section as it was written.
 pub(crate) struct RawSection<'a> {
+    /// The heading's line, without its line end.
+    pub(crate) line: &'a str,
     /// The text of the heading, trimmed.
     pub(crate) heading: &'a str,
     pub(crate) body: &'a str,
@@ -59,7 +70,8 @@ pub(crate) fn split(text: &str) -> (&str, Vec<RawSection<'_>>) {
             *sections.last_mut().map_or(&mut preamble, |open| &mut open.body) =
                 &text[body_start..at];
             body_start = at + line.len();
-            sections.push(RawSection { heading, body: &text[body_start..] });
+            let line = line.trim_end_matches('\n');
+            sections.push(RawSection { line, heading, body: &text[body_start..] });
         }
         at += line.len();
     }

@@ -1,0 +1,204 @@
+//! The chat completions API of OpenAI, which most model servers also speak.
+
+use std::fmt;
+use std::time::Instant;
+
+use a2a_spec::{A2aError, async_trait, redact};
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderValue, Method, Uri};
+use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::provider::{answer_invalid, call_failed, not_configured};
+use super::settings::invalid;
+use super::{ChatMessage, ChatRole, Completion, LlmSettings, Provider, Request, Usage};
+use crate::Error;
+
+/// The HTTP client that a host hands to a provider. Any function of the same shape is one.
+#[async_trait]
+pub trait HttpPost: Send + Sync + 'static {
+    /// Sends the request and reads at most `max_bytes` of the response, whatever its status.
+    async fn post(
+        &self,
+        request: http::Request<Bytes>,
+        max_bytes: usize,
+        deadline: Instant,
+    ) -> Result<http::Response<Bytes>, A2aError>;
+}
+
+#[async_trait]
+impl<F, R> HttpPost for F
+where
+    F: Fn(http::Request<Bytes>, usize, Instant) -> R + Send + Sync + 'static,
+    R: Future<Output = Result<http::Response<Bytes>, A2aError>> + Send,
+{
+    async fn post(
+        &self,
+        request: http::Request<Bytes>,
+        max_bytes: usize,
+        deadline: Instant,
+    ) -> Result<http::Response<Bytes>, A2aError> {
+        self(request, max_bytes, deadline).await
+    }
+}
+
+/// A provider that calls `<base URL>/chat/completions` in JSON mode.
+pub struct OpenAi {
+    http: Box<dyn HttpPost>,
+    url: Uri,
+    authorization: Option<HeaderValue>,
+    model: String,
+    settings: LlmSettings,
+}
+
+impl OpenAi {
+    /// Its name in `A2AT_LLM_PROVIDER`.
+    pub const NAME: &str = "openai";
+
+    /// Needs a model, and an API key unless a base URL names another server.
+    pub fn new(settings: &LlmSettings, http: impl HttpPost) -> Result<Self, Error> {
+        let model = settings.model.clone().ok_or_else(|| not_configured("A2AT_LLM_MODEL"))?;
+        let base = match (&settings.base_url, &settings.api_key) {
+            (Some(base), _) => base.as_str(),
+            (None, Some(_)) => "https://api.openai.com/v1",
+            (None, None) => return Err(not_configured("A2AT_LLM_API_KEY")),
+        };
+        let (path, query) = base.split_at(base.find('?').unwrap_or(base.len()));
+        let url = Uri::try_from(format!("{}/chat/completions{query}", path.trim_end_matches('/')))
+            .ok()
+            .filter(|url| matches!(url.scheme_str(), Some("http" | "https")))
+            .ok_or_else(|| invalid("A2AT_LLM_BASE_URL", "is not an http or https URL"))?;
+        let mut authorization = (settings.api_key.as_ref())
+            .map(|key| HeaderValue::try_from(format!("Bearer {}", key.expose_secret())))
+            .transpose()
+            .map_err(|_| invalid("A2AT_LLM_API_KEY", "has characters that a header cannot hold"))?;
+        authorization.iter_mut().for_each(|header| header.set_sensitive(true));
+        Ok(Self { http: Box::new(http), url, authorization, model, settings: settings.clone() })
+    }
+
+    fn encode(&self, request: &Request) -> Result<http::Request<Bytes>, Error> {
+        // JSON mode needs a message that asks for JSON, and some chat templates allow only one
+        // system message.
+        let shape =
+            format!("Answer with one JSON object that fits this JSON Schema:\n{}", request.schema);
+        let mut messages = request.messages.clone();
+        match messages.first_mut().filter(|first| first.role == ChatRole::System) {
+            Some(system) => system.content.extend(["\n", &shape]),
+            None => messages.insert(0, ChatMessage { role: ChatRole::System, content: shape }),
+        }
+        let body = serde_json::to_string(&ChatRequest {
+            model: &self.model,
+            messages,
+            response_format: json!({ "type": "json_object" }),
+            temperature: request.temperature.or(self.settings.temperature),
+            max_completion_tokens: request.max_tokens.or(self.settings.max_tokens),
+            reasoning_effort: self.settings.reasoning_effort.as_deref(),
+        })
+        .map_err(|error| call_failed(Self::NAME, &error.to_string()))?;
+        if self.settings.detail_log {
+            tracing::info!(body = %redact(&body), "asking the model");
+        }
+        let mut outgoing = http::Request::new(Bytes::from(body));
+        (*outgoing.method_mut(), *outgoing.uri_mut()) = (Method::POST, self.url.clone());
+        outgoing.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        outgoing
+            .headers_mut()
+            .extend(self.authorization.clone().map(|value| (AUTHORIZATION, value)));
+        Ok(outgoing)
+    }
+
+    fn refusal(&self, response: &http::Response<Bytes>) -> Error {
+        let body: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+        let mut said =
+            body["error"]["message"].as_str().or(body["error"].as_str()).unwrap_or("").to_owned();
+        // Servers quote a key that they refuse.
+        if let Some(key) = &self.settings.api_key {
+            said = said.replace(key.expose_secret(), a2a_spec::MASK);
+        }
+        let said: String = redact(&said).chars().take(500).collect();
+        let status = response.status();
+        let error = call_failed(Self::NAME, format!("HTTP {status} {said}").trim_end())
+            .with_fact("http_status", status.as_u16());
+        match response.headers().get(RETRY_AFTER).and_then(|wait| wait.to_str().ok()) {
+            Some(seconds) => error.with_fact("retry_after", seconds),
+            None => error,
+        }
+    }
+}
+
+#[async_trait]
+impl Provider for OpenAi {
+    async fn structured(&self, request: &Request) -> Result<Completion, Error> {
+        let deadline = (Instant::now().checked_add(self.settings.timeout))
+            .ok_or_else(|| invalid("A2AT_LLM_TIMEOUT_SECONDS", "is too large"))?;
+        let response = (self.http.post(self.encode(request)?, MAX_RESPONSE_BYTES, deadline).await)
+            .map_err(|error| call_failed(Self::NAME, error.message()))?;
+        if !response.status().is_success() {
+            return Err(self.refusal(&response));
+        }
+        if self.settings.detail_log {
+            tracing::info!(body = %redact(&String::from_utf8_lossy(response.body())), "the model answered");
+        }
+        let ChatResponse { choices, model, usage } =
+            serde_json::from_slice(response.body()).map_err(answer_invalid)?;
+        let Choice { message, finish_reason } =
+            choices.into_iter().next().ok_or_else(|| answer_invalid("it has no choices"))?;
+        match (finish_reason.as_deref(), message.content, message.refusal) {
+            (Some("length"), ..) => Err(answer_invalid("it was cut off at the token limit")),
+            (Some("content_filter"), ..) => Err(answer_invalid("a content filter withheld it")),
+            (_, Some(content), _) => Ok(Completion {
+                content,
+                model: model.unwrap_or_default(),
+                usage: usage.unwrap_or_default(),
+            }),
+            (_, None, Some(refusal)) => {
+                Err(answer_invalid(format_args!("it refused: {refusal:?}")))
+            }
+            (_, None, None) => Err(answer_invalid("it has no content")),
+        }
+    }
+}
+
+impl fmt::Debug for OpenAi {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OpenAi").field("model", &self.model).finish_non_exhaustive()
+    }
+}
+
+/// Unset options are left out, since the API can refuse `null`.
+#[derive(Serialize)]
+struct ChatRequest<'a> {
+    model: &'a str,
+    messages: Vec<ChatMessage>,
+    response_format: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    temperature: Option<f64>,
+    /// Reasoning models refuse the older `max_tokens`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_completion_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_effort: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+struct ChatResponse {
+    choices: Vec<Choice>,
+    model: Option<String>,
+    usage: Option<Usage>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    message: Answer,
+    finish_reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    content: Option<String>,
+    refusal: Option<String>,
+}
+
+const MAX_RESPONSE_BYTES: usize = 16 << 20;
