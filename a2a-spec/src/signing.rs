@@ -3,6 +3,8 @@
 //!
 //! The Python and JavaScript SDKs also drop every empty string, list and object from the payload.
 //! Where that makes a difference, a card is signed in both forms, and either form is accepted.
+//! Our signature over the weaker form says so in its header and is only for those SDKs: here, a
+//! card signed by us needs the full one.
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,6 +16,7 @@ use jsonwebtoken::{AlgorithmFamily, DecodingKey, EncodingKey, crypto};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::proto_json::is_default;
 use crate::{AgentCard, AgentCardSignature, Json, JsonError};
 
 /// Signs cards with one private key.
@@ -57,12 +60,13 @@ impl CardSigner {
 
     /// Adds signatures to `card`, beside those it has. Any later change to it voids them.
     pub fn sign(&self, card: &mut AgentCard) -> Result<(), SignatureError> {
-        let protected = URL_SAFE_NO_PAD.encode(Json::encode(&self.header)?.get());
-        for payload in payloads(card)? {
+        for (form, payload) in payloads(card)?.iter().enumerate() {
+            let header = Header { without_empty_values: form > 0, ..self.header.clone() };
+            let protected = URL_SAFE_NO_PAD.encode(Json::encode(&header)?.get());
             let input = format!("{protected}.{payload}");
             let signature = crypto::sign(input.as_bytes(), &self.key, self.algorithm.jose());
             card.signatures.push(AgentCardSignature {
-                protected: protected.clone(),
+                protected,
                 signature: signature.map_err(invalid_key)?,
                 ..AgentCardSignature::default()
             });
@@ -70,7 +74,8 @@ impl CardSigner {
         Ok(())
     }
 
-    /// The public key as a JSON Web Key Set.
+    /// The public key as a JSON Web Key Set. An Ed25519 key must be in version 1 of PKCS #8, which
+    /// is what OpenSSL writes.
     pub fn key_set(&self) -> Result<Json, SignatureError> {
         let mut key =
             Jwk::from_encoding_key(&self.key, self.algorithm.jose()).map_err(invalid_key)?;
@@ -262,7 +267,7 @@ impl TrustedKey {
 
     fn signed(&self, header: &Header, input: &str, signature: &str) -> bool {
         let Ok(algorithm) = header.alg.parse().map(Algorithm::jose) else { return false };
-        algorithm.family() == self.key.family()
+        !header.without_empty_values && algorithm.family() == self.key.family()
             && self.algorithm.is_none_or(|only| only == algorithm.into())
             && crypto::verify(signature, input.as_bytes(), &self.key, algorithm).unwrap_or(false)
     }
@@ -278,6 +283,9 @@ struct Header {
     jku: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     crit: Option<Vec<String>>,
+    /// Marks the weaker of two signatures, so that removing the other proves nothing.
+    #[serde(default, rename = "withoutEmptyValues", skip_serializing_if = "is_default")]
+    without_empty_values: bool,
 }
 
 impl Header {
