@@ -267,7 +267,8 @@ impl TrustedKey {
 
     fn signed(&self, header: &Header, input: &str, signature: &str) -> bool {
         let Ok(algorithm) = header.alg.parse().map(Algorithm::jose) else { return false };
-        !header.without_empty_values && algorithm.family() == self.key.family()
+        !header.without_empty_values
+            && algorithm.family() == self.key.family()
             && self.algorithm.is_none_or(|only| only == algorithm.into())
             && crypto::verify(signature, input.as_bytes(), &self.key, algorithm).unwrap_or(false)
     }

@@ -113,7 +113,9 @@ fn signed_by_hand(alg: &str, key: &EncodingKey, algorithm: jsonwebtoken::Algorit
     let protected = URL_SAFE_NO_PAD.encode(json!({ "alg": alg, "kid": "k" }).to_string());
     let input = format!("{protected}.{}", URL_SAFE_NO_PAD.encode(r#"{"name":"n"}"#));
     let signature = crypto::sign(input.as_bytes(), key, algorithm).expect("a signature");
-    read(&json!({ "name": "n", "signatures": [{ "protected": protected, "signature": signature }] }))
+    read(
+        &json!({ "name": "n", "signatures": [{ "protected": protected, "signature": signature }] }),
+    )
 }
 
 #[test]

@@ -102,6 +102,12 @@ impl Client {
                 let wire = crate::rest::RestWire::new(http, url, limit)?;
                 Ok(self.remote(wire, interface, binding, dialect))
             }
+            #[cfg(feature = "grpc")]
+            Binding::Grpc => {
+                let wire = crate::grpc::GrpcWire::new(http, url, limit)?;
+                Ok(self.remote(wire, interface, binding, dialect))
+            }
+            #[cfg(not(all(feature = "jsonrpc", feature = "rest", feature = "grpc")))]
             _ => Err(unusable(missing_feature(binding))),
         }
     }

@@ -69,6 +69,10 @@ where
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let site = Arc::clone(&self.site);
         let (mut head, mut body) = request.into_parts();
+        #[cfg(feature = "grpc")]
+        if head.uri.path().starts_with(GRPC_PATH) && site.serves(Binding::Grpc) {
+            return Box::pin(async move { Ok(serve_grpc(site, head, body).await) });
+        }
         Box::pin(async move {
             let response = serve_http(&site, &mut head, &mut body).await;
             if response.status().is_client_error() && !body.is_end_stream() {
@@ -148,6 +152,19 @@ where
     Ok((call, body))
 }
 
+#[cfg(feature = "grpc")]
+async fn serve_grpc<B>(site: Arc<Site>, mut head: Parts, body: B) -> Response<Body>
+where
+    B: http_body::Body<Data = Bytes> + Send + Unpin + 'static,
+    B::Error: Into<BoxError> + Send,
+{
+    let admitted = Call::admit(site, None, Binding::Grpc, &mut head).await;
+    match admitted.and_then(|mut call| call.speak(a2a_spec::Dialect::V1).map(|()| call)) {
+        Ok(call) => crate::grpc::serve(call, &head.uri.path()[GRPC_PATH.len()..], body).await,
+        Err(error) => crate::grpc::refusal(&error),
+    }
+}
+
 fn with_challenge(site: &Site, mut response: Response<Body>) -> Response<Body> {
     if response.status() == StatusCode::UNAUTHORIZED {
         let own = site.settings.authenticator.as_ref().and_then(|it| it.challenge());
@@ -164,3 +181,5 @@ async fn discard<B: http_body::Body + Unpin>(mut body: B) {
 }
 
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(10);
+#[cfg(feature = "grpc")]
+const GRPC_PATH: &str = "/lf.a2a.v1.A2AService/";
