@@ -42,7 +42,12 @@ impl Backoff {
     }
 
     pub(crate) async fn pause(&mut self) {
-        tokio::time::sleep(self.next).await;
+        self.pause_at_least(Duration::ZERO).await;
+    }
+
+    /// Pauses for as long as a peer has asked, within the longest pause.
+    pub(crate) async fn pause_at_least(&mut self, asked: Duration) {
+        tokio::time::sleep(self.next.max(asked.min(self.longest))).await;
         self.next = self.next.saturating_mul(2).min(self.longest);
     }
 }

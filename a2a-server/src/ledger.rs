@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use a2a_spec::{A2aError, StreamResponse, TaskState};
 
-use crate::Limits;
 use crate::feed::{Feed, Feeds, Item, Reader};
 use crate::store::{Condition, Detail, Record, StoreError, TaskKey, TaskStore, Write, WriterId};
 use crate::turn::{Stop, Turn, WeakTurn};
@@ -13,13 +12,11 @@ use crate::turn::{Stop, Turn, WeakTurn};
 pub(crate) struct Ledger {
     pub(crate) store: Arc<dyn TaskStore>,
     pub(crate) feeds: Arc<Feeds>,
+    #[cfg(feature = "push")]
+    pub(crate) courier: Option<Arc<crate::push::Courier>>,
 }
 
 impl Ledger {
-    pub(crate) fn new(store: Arc<dyn TaskStore>, limits: &Limits) -> Self {
-        Self { store, feeds: Feeds::new(limits) }
-    }
-
     /// Stores and publishes `events`, unless the condition fails. `author` becomes the task's one
     /// writer, and any other turn of the task is stopped.
     pub(crate) async fn append(
@@ -43,6 +40,10 @@ impl Ledger {
             feed.fail(error.into());
         }
         *published = Some(receipt.version);
+        #[cfg(feature = "push")]
+        if let Some(courier) = &self.courier {
+            courier.take(&feed.key, &events, receipt);
+        }
         publish(feed, author, events);
         Ok(true)
     }

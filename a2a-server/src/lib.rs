@@ -37,6 +37,8 @@ mod background;
 mod feed;
 mod ledger;
 mod limits;
+#[cfg(feature = "push")]
+mod push;
 mod server;
 pub mod store;
 mod turn;
@@ -47,5 +49,7 @@ pub use agent::{Agent, AgentResult, Echo};
 /// Needed to implement [`Agent`].
 pub use async_trait::async_trait;
 pub use limits::Limits;
+#[cfg(feature = "push")]
+pub use push::Push;
 pub use server::{AgentServer, ServerBuilder, is_busy};
 pub use turn::{IntoMessage, Stop, Turn, TurnError};

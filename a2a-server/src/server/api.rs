@@ -134,6 +134,42 @@ impl A2aApi for AgentServer {
         Ok(Box::pin(updates.starting_with(StreamResponse::Task(record.task))))
     }
 
+    #[cfg(feature = "push")]
+    async fn create_push_config(
+        &self,
+        call: CallContext,
+        config: a2a_spec::TaskPushNotificationConfig,
+    ) -> Result<a2a_spec::TaskPushNotificationConfig, A2aError> {
+        self.core.create_webhook(call, config).await
+    }
+
+    #[cfg(feature = "push")]
+    async fn get_push_config(
+        &self,
+        call: CallContext,
+        request: a2a_spec::GetTaskPushNotificationConfigRequest,
+    ) -> Result<a2a_spec::TaskPushNotificationConfig, A2aError> {
+        self.core.get_webhook(call, request).await
+    }
+
+    #[cfg(feature = "push")]
+    async fn list_push_configs(
+        &self,
+        call: CallContext,
+        request: a2a_spec::ListTaskPushNotificationConfigsRequest,
+    ) -> Result<a2a_spec::ListTaskPushNotificationConfigsResponse, A2aError> {
+        self.core.list_webhooks(call, request).await
+    }
+
+    #[cfg(feature = "push")]
+    async fn delete_push_config(
+        &self,
+        call: CallContext,
+        request: a2a_spec::DeleteTaskPushNotificationConfigRequest,
+    ) -> Result<(), A2aError> {
+        self.core.delete_webhook(call, request).await
+    }
+
     async fn get_extended_agent_card(
         &self,
         _call: CallContext,

@@ -8,7 +8,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::{AgentServer, Core, upkeep};
+use crate::feed::Feeds;
 use crate::ledger::Ledger;
+#[cfg(feature = "push")]
+use crate::push::{Courier, Push};
 use crate::store::{MemoryStore, TaskStore};
 use crate::{Agent, Limits};
 
@@ -20,11 +23,21 @@ pub struct ServerBuilder {
     store: Option<Arc<dyn TaskStore>>,
     limits: Limits,
     extended_card: Option<AgentCard>,
+    #[cfg(feature = "push")]
+    push: Option<Push>,
 }
 
 impl ServerBuilder {
     pub(super) fn new(card: AgentCard, agent: Box<dyn Agent>) -> Self {
-        Self { card, agent, store: None, limits: Limits::default(), extended_card: None }
+        Self {
+            card,
+            agent,
+            store: None,
+            limits: Limits::default(),
+            extended_card: None,
+            #[cfg(feature = "push")]
+            push: None,
+        }
     }
 
     /// Keeps tasks in `store` instead of in memory. Give each server a store of its own.
@@ -42,6 +55,12 @@ impl ServerBuilder {
         Self { extended_card: Some(card), ..self }
     }
 
+    /// Lets callers register webhooks.
+    #[cfg(feature = "push")]
+    pub fn push(self, push: Push) -> Self {
+        Self { push: Some(push), ..self }
+    }
+
     /// Starts the server, which offers the store's unfinished tasks to [`Agent::recover`].
     ///
     /// # Panics
@@ -50,8 +69,16 @@ impl ServerBuilder {
     pub fn build(mut self) -> AgentServer {
         let store = self.store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
         let errands = TaskTracker::new();
-        let ledger = Ledger::new(store, &self.limits);
+        #[cfg(feature = "push")]
+        let pushes = self.push.is_some();
+        #[cfg(not(feature = "push"))]
         let pushes = false;
+        let ledger = Ledger {
+            #[cfg(feature = "push")]
+            courier: self.push.map(|push| Courier::new(push, Arc::clone(&store), errands.clone())),
+            feeds: Feeds::new(&self.limits),
+            store,
+        };
         let has_extended_card = self.extended_card.is_some();
         for card in [&mut self.card].into_iter().chain(&mut self.extended_card) {
             let capabilities = &mut card.capabilities;

@@ -5,6 +5,8 @@ mod api;
 mod builder;
 mod send;
 mod upkeep;
+#[cfg(feature = "push")]
+mod webhooks;
 
 use std::fmt;
 use std::sync::Arc;

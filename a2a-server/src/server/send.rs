@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use a2a_spec::{
-    A2aError, CallContext, Delivery, ErrorKind, Metadata, Operation, SendMessageRequest,
-    StreamResponse, Task, TaskFold, TaskId, TaskState,
+    A2aError, CallContext, Delivery, ErrorKind, Metadata, SendMessageRequest, StreamResponse, Task,
+    TaskFold, TaskId, TaskState,
 };
 use futures_util::TryStreamExt;
 
 use super::{Core, admission};
 use crate::background::{detach, uninterrupted};
 use crate::feed::{Feed, Reader};
-use crate::store::{Condition, Owner, Record, TaskKey, Webhook};
+use crate::store::{Condition, Owner, Record, TaskKey, Webhook, WebhookPut};
 use crate::turn::driver::{Driver, Start};
 use crate::turn::{Turn, TurnError, WeakTurn};
 use crate::updates::{Until, Updates};
@@ -38,7 +38,14 @@ impl Core {
     ) -> Result<(StreamResponse, Updates), A2aError> {
         admission::check(&self.card, &call, &request)?;
         let (deadline, history_length) = (call.deadline, request.configuration.history_length);
-        let webhook = self.inline_webhook(&call, &mut request)?;
+        // Taken out, so that its credentials do not reach the agent.
+        let webhook = match request.configuration.task_push_notification_config.take() {
+            #[cfg(feature = "push")]
+            Some(mut config) => Some(self.register_webhook(&call, &mut config)?),
+            #[cfg(not(feature = "push"))]
+            Some(_) => return Err(a2a_spec::Operation::CreatePushConfig.unsupported()),
+            None => None,
+        };
         let owner = Owner::of(&call, request.tenant.clone());
         let (mut first, updates) = if let Some(id) = request.message.task_id.clone() {
             let feed = self.ledger.feeds.open(TaskKey { id, owner });
@@ -132,6 +139,17 @@ impl Core {
         }
     }
 
+    pub(super) async fn put_webhook(&self, key: &TaskKey, new: &Webhook) -> Result<(), A2aError> {
+        match self.ledger.store.put_webhook(key, new, MAX_WEBHOOKS).await? {
+            WebhookPut::Stored => Ok(()),
+            WebhookPut::NoTask => Err(A2aError::task_not_found(&key.id)),
+            WebhookPut::TooMany => {
+                let message = format!("a task can have {MAX_WEBHOOKS} webhooks");
+                Err(A2aError::new(ErrorKind::ResourceExhausted, message))
+            }
+        }
+    }
+
     /// The task, once it waits for a message and can take this one.
     async fn await_interruption(
         &self,
@@ -167,22 +185,6 @@ impl Core {
             }
         }
     }
-
-    fn inline_webhook(
-        &self,
-        _call: &CallContext,
-        request: &mut SendMessageRequest,
-    ) -> Result<Option<Webhook>, A2aError> {
-        match request.configuration.task_push_notification_config.take() {
-            Some(_) => Err(Operation::CreatePushConfig.unsupported()),
-            None => Ok(None),
-        }
-    }
-
-    async fn put_webhook(&self, key: &TaskKey, webhook: &Webhook) -> Result<(), A2aError> {
-        self.ledger.store.put_webhook(key, webhook, 1).await?;
-        Ok(())
-    }
 }
 
 pub(super) fn has_ended(id: &TaskId, state: TaskState) -> A2aError {
@@ -193,3 +195,5 @@ pub(super) fn has_ended(id: &TaskId, state: TaskState) -> A2aError {
 fn not_taken(error: A2aError) -> A2aError {
     error.with_delivery(Delivery::Refused)
 }
+
+const MAX_WEBHOOKS: usize = 10;

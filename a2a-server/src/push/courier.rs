@@ -1,0 +1,188 @@
+//! Delivers each webhook's events in order.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2a_spec::{A2aError, Dialect, StreamResponse, Text};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
+
+use super::post::post;
+use super::{Push, Registration};
+use crate::background::Backoff;
+use crate::store::{Detail, Receipt, TaskKey, TaskStore, Webhook};
+use crate::weight::Weight;
+
+/// A queue and a worker for each webhook that is owed something.
+pub(crate) struct Courier {
+    pub(crate) push: Push,
+    store: Arc<dyn TaskStore>,
+    workers: TaskTracker,
+    queues: Mutex<Queues>,
+    connections: Semaphore,
+}
+
+#[derive(Default)]
+struct Queues {
+    by_webhook: HashMap<Address, Queue>,
+    weight: usize,
+}
+
+/// A task and the id of one of its webhooks.
+type Address = (TaskKey, Text);
+
+#[derive(Default)]
+struct Queue {
+    /// Each with the version of the task that it brought about.
+    events: VecDeque<(u64, StreamResponse)>,
+    weight: usize,
+    /// Events were dropped or not delivered, so the whole task is owed in their place.
+    has_gap: bool,
+}
+
+enum Parcel {
+    Event(u64, Box<StreamResponse>),
+    WholeTask,
+}
+
+impl Courier {
+    pub(crate) fn new(push: Push, store: Arc<dyn TaskStore>, workers: TaskTracker) -> Arc<Self> {
+        let connections = Semaphore::new(MAX_CONNECTIONS);
+        Arc::new(Self { push, store, workers, queues: Mutex::default(), connections })
+    }
+
+    /// Queues events that were just stored.
+    pub(crate) fn take(self: &Arc<Self>, key: &TaskKey, events: &[StreamResponse], after: Receipt) {
+        let first_version = after.version + 1 - events.len() as u64;
+        for webhook in after.webhooks {
+            let Queues { by_webhook, weight: total } = &mut *self.queues.lock();
+            let has_room = by_webhook.len() < MAX_QUEUES;
+            let queue = match by_webhook.entry((key.clone(), webhook.id.clone())) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) if has_room => {
+                    self.workers.spawn(Arc::clone(self).work(new.key().clone(), webhook));
+                    new.insert(Queue::default())
+                }
+                Entry::Vacant(_) => {
+                    tracing::warn!(task = %key.id, "{MAX_QUEUES} webhooks are behind; skipping one");
+                    continue;
+                }
+            };
+            for (version, event) in (first_version..).zip(events) {
+                if !matches!(event, StreamResponse::Message(_)) {
+                    *total += event.weight();
+                    queue.weight += event.weight();
+                    queue.events.push_back((version, event.clone()));
+                }
+            }
+            if queue.weight > MAX_QUEUE_BYTES || *total > MAX_TOTAL_BYTES {
+                *total -= queue.collapse();
+            }
+        }
+    }
+
+    async fn work(self: Arc<Self>, address: Address, mut webhook: Webhook) {
+        let mut delivered = 0;
+        while let Some(parcel) = self.next(&address, delivered) {
+            let is_event = matches!(parcel, Parcel::Event(..));
+            match self.deliver(&address.0, &mut webhook, parcel).await {
+                Ok(version) => delivered = delivered.max(version),
+                Err(error) => {
+                    let (task, error) = (&address.0.id, &error as &dyn std::error::Error);
+                    tracing::warn!(%task, error, "giving up on a delivery to a webhook");
+                    let Queues { by_webhook, weight } = &mut *self.queues.lock();
+                    // The events that follow would not add up without this one.
+                    if let Some(queue) = by_webhook.get_mut(&address).filter(|_| is_event) {
+                        *weight -= queue.collapse();
+                    }
+                }
+            }
+        }
+    }
+
+    /// What is owed beyond version `delivered`. If that is nothing, the queue is gone.
+    fn next(&self, address: &Address, delivered: u64) -> Option<Parcel> {
+        let Queues { by_webhook, weight } = &mut *self.queues.lock();
+        let queue = by_webhook.get_mut(address)?;
+        if std::mem::take(&mut queue.has_gap) {
+            return Some(Parcel::WholeTask);
+        }
+        while let Some((version, event)) = queue.events.pop_front() {
+            *weight -= event.weight();
+            queue.weight -= event.weight();
+            if version > delivered {
+                return Some(Parcel::Event(version, Box::new(event)));
+            }
+        }
+        by_webhook.remove(address);
+        None
+    }
+
+    /// Returns the version of the task up to which the webhook is owed nothing more.
+    async fn deliver(
+        &self,
+        key: &TaskKey,
+        webhook: &mut Webhook,
+        parcel: Parcel,
+    ) -> Result<u64, A2aError> {
+        let mut backoff = Backoff::new(self.push.first_pause, LONGEST_PAUSE);
+        let mut attempts = 0;
+        loop {
+            // Any replica may have changed it. If the store cannot say, the last word stands.
+            if let Ok(Some(webhooks)) = self.store.webhooks(key).await {
+                match webhooks.into_iter().find(|current| current.id == webhook.id) {
+                    Some(current) => *webhook = current,
+                    None => return Ok(0),
+                }
+            }
+            let error = match self.attempt(key, &self.push.unseal(webhook)?, &parcel).await {
+                Ok(version) => return Ok(version),
+                Err(error) => error,
+            };
+            attempts += 1;
+            match error.retry_after() {
+                Some(asked) if attempts < self.push.attempts => backoff.pause_at_least(asked).await,
+                _ => return Err(error),
+            }
+        }
+    }
+
+    async fn attempt(
+        &self,
+        key: &TaskKey,
+        to: &Registration,
+        parcel: &Parcel,
+    ) -> Result<u64, A2aError> {
+        let _connection = self.connections.acquire().await.map_err(A2aError::internal)?;
+        let (version, body) = match (parcel, to.dialect) {
+            (Parcel::Event(version, event), Dialect::V1) => (*version, serde_json::to_vec(event)),
+            (_, dialect) => {
+                let read = self.store.read(key, Detail::Whole).await;
+                let read =
+                    read.map_err(|it| A2aError::from(it).with_retry_after(Duration::ZERO))?;
+                let record = read.ok_or_else(|| A2aError::task_not_found(&key.id))?;
+                let whole = StreamResponse::Task(record.task);
+                (record.version, serde_json::to_vec(&dialect.wire(&whole)))
+            }
+        };
+        post(&self.push, to, Bytes::from(body.map_err(A2aError::internal)?)).await?;
+        Ok(version)
+    }
+}
+
+impl Queue {
+    /// Replaces the events with the whole task, and returns the weight that this frees.
+    fn collapse(&mut self) -> usize {
+        std::mem::replace(self, Self { has_gap: true, ..Self::default() }).weight
+    }
+}
+
+const MAX_CONNECTIONS: usize = 256;
+const MAX_QUEUES: usize = 100_000;
+const MAX_QUEUE_BYTES: usize = 16 << 20;
+const MAX_TOTAL_BYTES: usize = 256 << 20;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);

@@ -1,0 +1,59 @@
+-- Adds events to a task. Returns its version and webhooks, or nothing if it is refused.
+local name, writer, condition = take(), take(), take()
+local state, phase, rank = take(), take(), take() -- empty if the status stays
+local of_owner, of_context = take(), take()
+local webhook_id, webhook = take(), take()
+
+-- A write that timed out must not land after the replica has checked on a new connection.
+if connection < tonumber(redis.call('HGET', key('connections'), replica) or 0) then
+  return redis.error_reply('STALE the connection was given up')
+end
+redis.call('HSET', key('connections'), replica, connection)
+renew_lease()
+
+local task = load_task(name)
+local version = redis.call('LLEN', key('log', name))
+if condition == 'new' then
+  if task then
+    return false
+  end
+  redis.call('HSET', key('task', name), 'of_owner', of_owner, 'of_context', of_context)
+  if webhook ~= '' then
+    redis.call('HSET', key('webhooks', name), webhook_id, webhook)
+  end
+else
+  local holds = condition == 'any'
+    or tonumber(condition) == version
+    or (condition == 'writer' and task and task.writer == writer)
+  if not task or task.phase == 'ended' or not holds then
+    return false
+  end
+  of_owner, of_context = task.of_owner, task.of_context
+  redis.call('PUBLISH', key('news'), replica .. ' ' .. name)
+end
+
+while taken < #ARGV do
+  local is_artifact, event = take(), take()
+  version = redis.call('RPUSH', key('log', name), event)
+  if is_artifact == '0' then
+    redis.call('RPUSH', key('dialogue', name), event)
+  end
+end
+redis.call('HSET', key('task', name), 'writer', writer)
+
+if state ~= '' then
+  if task then
+    unlist(name, task)
+  end
+  redis.call('HSET', key('task', name), 'state', state, 'phase', phase, 'rank', rank, 'replica', replica)
+  for _, listing in ipairs(listings_of({ of_owner = of_owner, of_context = of_context, state = state })) do
+    redis.call('ZADD', key('listing', listing), 0, rank)
+  end
+  if phase == 'running' then
+    redis.call('SADD', key('running', replica), name)
+  else
+    redis.call('ZADD', key(phase), now(), name)
+  end
+end
+
+return { version, redis.call('HGETALL', key('webhooks', name)) }

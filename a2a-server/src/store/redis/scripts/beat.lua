@@ -1,0 +1,52 @@
+-- Removes old tasks, and renews the replica's lease and locks.
+-- Returns some tasks of dead replicas with their versions, and whether there is more to remove.
+local trusts_leases, retention, max_tasks = take() == '1', tonumber(take()), tonumber(take())
+local AT_ONCE = 500
+
+-- Removing comes first: a Redis that is out of memory refuses a script whose first write adds.
+local more_to_remove = 0
+for _, phase in ipairs({ 'ended', 'waiting' }) do
+  local expired = redis.call('ZCOUNT', key(phase), '-inf', now() - retention)
+  local due = math.max(expired, redis.call('ZCARD', key(phase)) - max_tasks)
+  if due > 0 then
+    for _, name in ipairs(redis.call('ZRANGE', key(phase), 0, math.min(due, AT_ONCE) - 1)) do
+      redis.call('ZREM', key(phase), name)
+      local task = load_task(name)
+      if task then
+        unlist(name, task)
+      end
+      redis.call('UNLINK', key('task', name), key('log', name), key('dialogue', name), key('webhooks', name))
+    end
+  end
+  if due > AT_ONCE then
+    more_to_remove = 1
+  end
+end
+
+renew_lease()
+redis.call('PUBLISH', key('news'), replica)
+while taken < #ARGV do
+  local token, lock = take(), take()
+  if redis.call('GET', lock) == token then
+    redis.call('PEXPIRE', lock, lease)
+  end
+end
+
+local orphans = {}
+for _, dead in ipairs(redis.call('ZRANGEBYSCORE', key('replicas'), 0, trusts_leases and now() or 0)) do
+  local names = redis.call('SRANDMEMBER', key('running', dead), AT_ONCE)
+  if #names == 0 then
+    redis.call('ZREM', key('replicas'), dead)
+    redis.call('HDEL', key('connections'), dead)
+  end
+  for _, name in ipairs(names) do
+    local version = redis.call('LLEN', key('log', name))
+    if version == 0 then
+      redis.call('SREM', key('running', dead), name)
+    else
+      table.insert(orphans, name)
+      table.insert(orphans, version)
+    end
+  end
+end
+return { orphans, more_to_remove }
