@@ -10,10 +10,10 @@
 //!     retries: u32,
 //! }
 //!
-//! let document = Document::parse("route.yaml", "agent: ran\nretrys: 3\n")?;
+//! let document = Document::parse("route.yaml", "agent: ran\nretires: 3\n")?;
 //! assert_eq!(
 //!     document.decode::<Route>().unwrap_err().to_string(),
-//!     "route.yaml:2:1: error[misspelt_key]: unknown key `retrys`\n  fix: did you mean `retries`?"
+//!     "route.yaml:2:1: error[misspelt_key]: unknown key `retires`\n  fix: did you mean `retries`?"
 //! );
 //! # Ok::<(), a2a_files::Problems>(())
 //! ```
@@ -35,6 +35,7 @@ mod decode;
 mod document;
 mod json;
 mod node;
+mod period;
 mod problem;
 mod spelling;
 mod text;
@@ -44,6 +45,7 @@ use std::path::Path;
 
 pub use document::Document;
 pub use node::{Kind, Member, Node};
+pub use period::Period;
 pub use problem::{Position, Problem, Problems, Segment, Severity};
 pub use spelling::{near_miss, same_word};
 pub use text::read_text;
