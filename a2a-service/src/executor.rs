@@ -1,0 +1,176 @@
+//! The one agent behind both entries. It builds an event and dispatches; it never picks a target.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use a2a_server::store::SharedState;
+use a2a_server::{Agent, AgentResult, Stop, TurnError};
+use a2a_spec::{CallContext, Json, Message, Metadata, Part, Task, TaskState, async_trait};
+use tracing::Instrument;
+
+use crate::channel::ALREADY_SHOWN;
+use crate::config::{HeartbeatConfig, Limits};
+use crate::conversations::{Claim, Origin};
+use crate::dispatcher::{RouteDispatcher, Target, state_name};
+use crate::event::{Event, NormalizedEvent, Party, kind};
+use crate::handler::{BoxError, Flow, Handlers};
+use crate::metrics::Metrics;
+use crate::record::Record;
+use crate::remotes::Remotes;
+use crate::span::Spans;
+use crate::turn::Turn;
+
+/// What all turns share.
+pub(crate) struct Shared {
+    /// The name on the card, as JSON.
+    pub(crate) source_agent: Json,
+    pub(crate) standard_origin: Origin,
+    pub(crate) dispatcher: RouteDispatcher,
+    pub(crate) handlers: Handlers,
+    pub(crate) remotes: Remotes,
+    /// A local agent that writes to the task itself, and has its own hooks.
+    pub(crate) hosted: Option<Arc<dyn Agent>>,
+    /// Whether there is no local agent, so that messages go on as they came.
+    pub(crate) forwards: bool,
+    pub(crate) limits: Limits,
+    pub(crate) heartbeat: HeartbeatConfig,
+    pub(crate) retention: Duration,
+    pub(crate) values: Arc<dyn SharedState>,
+    pub(crate) metrics: Metrics,
+    pub(crate) spans: Spans,
+}
+
+pub(crate) struct Executor(pub(crate) Arc<Shared>);
+
+#[async_trait]
+impl Agent for Executor {
+    async fn execute(&self, task: a2a_server::Turn) -> AgentResult {
+        let shared = &self.0;
+        if let Some(claim) = task.call().local.get::<Claim>() {
+            let id = task.task_id().as_str().into();
+            if let Err(error) = shared.values.set_value(&claim.key, id, shared.retention).await {
+                return Ok(task.refuse(error.into()).await?);
+            }
+        }
+        if task.previous().is_none() {
+            let metadata = Metadata::new().with("source_agent", shared.source_agent.clone());
+            task.status(TaskState::Working, None, metadata).await?;
+        }
+        let turn = Turn::new(task, shared.clone());
+        let event = NormalizedEvent::new(Party::Requester, Event::new(kind::REQUEST));
+        let target = turn.route(&event);
+        run(&turn, event, target).await
+    }
+
+    async fn recover(&self, task: a2a_server::Turn) -> AgentResult {
+        if let Some(agent) = &self.0.hosted {
+            return agent.recover(task).await;
+        }
+        let turn = Turn::new(task, self.0.clone());
+        let delegate = turn.state().record.delegate.clone();
+        let Some(remote) = delegate else {
+            let why = "the service stopped during this turn, which cannot be taken up again";
+            return finish(&turn, Flow::failed(why)).await.map(drop);
+        };
+        let event = NormalizedEvent::new(Party::Requester, Event::new(kind::RECOVER));
+        run(&turn, event, Target::RemoteAgent(remote.agent)).await
+    }
+
+    async fn canceled(&self, call: CallContext, task: Task) -> AgentResult {
+        let unfinished = Record::read(&task.metadata).take_unfinished();
+        self.0.remotes.cancel(unfinished, call.trace.as_ref()).await;
+        match &self.0.hosted {
+            Some(agent) => agent.canceled(call, task).await,
+            None => Ok(()),
+        }
+    }
+}
+
+async fn run(turn: &Turn, event: NormalizedEvent, target: Target) -> AgentResult {
+    let (started, request) = (Instant::now(), turn.request());
+    describe(turn);
+    let log = tracing::info_span!(
+        "turn",
+        task = ?turn.task.task_id(),
+        conversation = ?turn.task.context_id(),
+        user = ?request.headers.get("x-user-id").or(request.headers.get("cust-userid")),
+        trace = %format_args!("{:032x}", turn.trace().trace_id),
+    );
+    // Pinned here, so that its remote calls are dropped only once the reason to stop is known.
+    let mut work = pin!(work(turn, event, target).instrument(log));
+    let outcome = tokio::select! {
+        biased;
+        // A hosted agent decides for itself whether it winds down or is dropped.
+        stop = turn.task.stopped(), if turn.shared.hosted.is_none() => {
+            turn.stop.get_or_init(|| stop);
+            Ok(None)
+        }
+        outcome = &mut work => outcome,
+    };
+    let label = match (turn.stop.get(), &outcome) {
+        (Some(Stop::Canceled), _) => state_name(TaskState::Canceled),
+        (Some(_), _) => "STOPPED",
+        (None, Ok(Some(state))) => state_name(*state),
+        (None, Ok(None)) => "SET_BY_AGENT",
+        (None, Err(_)) => state_name(TaskState::Failed),
+    };
+    turn.span.set("a2a.task.state", || label);
+    turn.shared.metrics.turn_ended(label, started.elapsed());
+    match turn.stop.get() {
+        Some(stop) => Err(TurnError::Stopped(*stop).into()),
+        None => outcome.map(drop),
+    }
+}
+
+async fn work(
+    turn: &Turn,
+    event: NormalizedEvent,
+    target: Target,
+) -> Result<Option<TaskState>, BoxError> {
+    let dispatching = async {
+        let mut flow = turn.deliver(event, &target).await?;
+        while let Flow::Next(event) = flow {
+            flow = turn.dispatch(event).await?;
+        }
+        Ok(flow)
+    };
+    let flow = tokio::select! {
+        biased;
+        flow = dispatching => flow,
+        error = turn.heartbeat.keep_beating(turn) => Err(error),
+    };
+    finish(turn, flow?).await
+}
+
+/// Writes the state in which the turn ends, unless its handler has.
+async fn finish(turn: &Turn, flow: Flow) -> Result<Option<TaskState>, BoxError> {
+    let say = |text: String| Message::agent([Part::text(text)]);
+    let failure = turn.state().failure.take();
+    let (state, message) = match (flow, failure) {
+        (Flow::Ended, _) => return Ok(None),
+        (Flow::End { state, message }, _) => (state, message.map(|message| *message)),
+        (_, Some(why)) => {
+            let metadata = Metadata::new().with(ALREADY_SHOWN, Json::encode(&true)?);
+            (TaskState::Failed, Some(Message { metadata, ..say(why) }))
+        }
+        (_, None) => (TaskState::Completed, turn.state().answer.take().map(say)),
+    };
+    turn.state().record.beating = state.is_interrupted() && turn.heartbeat.is_running();
+    if state.is_terminal() {
+        let unfinished = turn.state().record.take_unfinished();
+        turn.shared.remotes.cancel(unfinished, Some(turn.trace())).await;
+    }
+    turn.set_status(state, message).await?;
+    Ok(Some(state))
+}
+
+fn describe(turn: &Turn) {
+    let (span, origin) = (&turn.span, turn.origin());
+    span.set("http.request.method", || "POST");
+    span.set("http.route", || &origin.route);
+    span.set("http.response.status_code", || 200);
+    span.set("openjiuwen.agent.name", || &origin.agent_id);
+    span.set("openjiuwen.trace.id", || turn.trace_id());
+    span.set_content("openjiuwen.http.request_body", || &turn.request().body);
+}

@@ -1,0 +1,73 @@
+//! Stopping is not cancelling: the next process takes up what a drain leaves.
+
+use a2a_service::{Event, Service};
+use a2a_spec::{CallContext, SendMessageRequest, Task, TaskState};
+
+use crate::parallel::workflows;
+use crate::support::{Remote, Served, config, delegating, said, script, text};
+
+/// Stops a service once its task is `ready`, and starts another on the same store.
+async fn restart(
+    query: &str,
+    remote: &Remote,
+    ready: fn(&Task) -> bool,
+) -> (Served, tempfile::TempDir) {
+    let folder = tempfile::tempdir().expect("a folder");
+    let mut config = config("drain_seconds: 0.01", remote);
+    config.store = Some(folder.path().join("tasks.db").display().to_string().into());
+    let first = Served::puppet(Service::builder(config.clone())).await;
+    let request = SendMessageRequest::new(text(query).with_context("c")).returning_immediately();
+    first.client().send_message(CallContext::new(), request).await.expect("a task");
+    first.task_when(ready).await;
+    first.service.drain().await;
+    (Served::puppet(Service::builder(config)).await, folder)
+}
+
+#[tokio::test]
+async fn a_running_delegation_is_taken_up_again() {
+    let remote = Remote::start().await;
+    let (served, _folder) =
+        restart(&script([&[Event::delegate("hold")]]), &remote, |task| task.artifacts.len() > 1)
+            .await;
+    assert_eq!(served.say("hurry").await.status, 409);
+    remote.seen.gate.push(());
+
+    let run = served.agent.runs.reaches(1).await.remove(0);
+    assert_eq!(run.cascade_result.unwrap().get(), r#"{"workflow_result":"booked hold"}"#);
+    assert!(remote.seen.cancels.all().is_empty());
+}
+
+#[tokio::test]
+async fn a_suspended_delegation_is_resumed_by_the_next_process() {
+    let remote = Remote::start().await;
+    let (served, _folder) =
+        restart(&delegating("ask"), &remote, |task| task.status.state.is_interrupted()).await;
+    assert_eq!(served.ask("Paris").await["answer"], r#"{"workflow_result":"booked Paris"}"#);
+}
+
+#[tokio::test]
+async fn work_that_cannot_be_taken_up_ends_visibly_and_is_cancelled() {
+    let remote = Remote::start().await;
+    let (served, _folder) = restart(&workflows(&["hold"]), &remote, |task| {
+        task.metadata.contains_key("running_branches")
+    })
+    .await;
+    let task = served.task_when(|task| task.status.state == TaskState::Failed).await;
+    assert!(said(&task).starts_with("the service stopped during this turn"));
+    remote.seen.cancels.reaches(1).await;
+}
+
+#[tokio::test]
+async fn a_drain_lets_running_turns_finish() {
+    let served = Served::with("{}").await;
+    let drain = async {
+        served.agent.runs.reaches(1).await;
+        let release = async {
+            while served.get("/ready", &[]).await.status == 200 {}
+            served.agent.gate.push(());
+        };
+        tokio::join!(served.service.drain(), release);
+    };
+    let query = script([&[Event::new("wait"), Event::answer("in time")]]);
+    assert_eq!(tokio::join!(served.ask(&query), drain).0["answer"], "in time");
+}
