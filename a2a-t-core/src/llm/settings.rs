@@ -114,7 +114,10 @@ impl Variables {
                     });
                     match key {
                         Some(key) => {
-                            return Err(invalid(key, "is not KEY=value; quote a value with spaces"));
+                            return Err(invalid(
+                                key,
+                                "is not KEY=value; quote a value with spaces",
+                            ));
                         }
                         None if rest.trim().contains('\n') => {
                             return Err(invalid("a value", "has an unclosed quote"));
