@@ -127,3 +127,33 @@ impl Stream for Guarded {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::stream;
+    use tokio::time::{self, sleep};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn keep_alives_put_off_the_idle_limit_and_not_the_deadline() {
+        let minutes = Duration::from_mins;
+        for (deadline, expected_end) in [(None, minutes(102)), (Some(minutes(30)), minutes(30))] {
+            let start = time::Instant::now();
+            let watch = Watch::new(minutes(2), deadline.map(|it| (start + it).into_std()), None);
+            let on_activity = watch.on_activity(None);
+            let only_keep_alives = stream::once(async move {
+                for _ in 0..100 {
+                    sleep(minutes(1)).await;
+                    on_activity.notify();
+                }
+                std::future::pending().await
+            });
+            let error = watch.guard(Box::pin(only_keep_alives)).next().await.unwrap().unwrap_err();
+            assert_eq!(
+                (error.kind(), start.elapsed()),
+                (ErrorKind::DeadlineExceeded, expected_end)
+            );
+        }
+    }
+}

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::response::Parts;
 use http::{HeaderValue, Method, Uri};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Outgoing, invalid_reply};
@@ -137,8 +137,14 @@ impl Reading {
         let result = match (self.request_id, members.result) {
             (None, _) => text,
             (Some(_), Some(result)) => result.get(),
+            // Some servers leave out a result that is `null`.
+            (Some(_), None) if members.id.is_some() => "null",
             (Some(_), None) => return Err(invalid_reply("it has neither a result nor an error")),
         };
+        // serde would read an array as a struct. Only 0.3 has a result that is one.
+        if self.dialect == Dialect::V1 && result.starts_with('[') {
+            return Err(invalid_reply("its result is not a JSON object"));
+        }
         self.dialect.parse(result).map_err(invalid_reply)
     }
 }
@@ -149,14 +155,10 @@ impl Reading {
 struct Members<'a> {
     #[serde(borrow)]
     id: Option<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "even_null")]
+    #[serde(borrow)]
     result: Option<&'a RawValue>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
-}
-
-fn even_null<'de, D: Deserializer<'de>>(json: D) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(json).map(Some)
 }
 
 // Servers of A2A 1.0.0 do not know `application/a2a+json`, and later ones accept both.

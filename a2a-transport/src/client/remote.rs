@@ -8,8 +8,10 @@ use a2a_spec::{
     GetExtendedAgentCardRequest, GetTaskPushNotificationConfigRequest, GetTaskRequest,
     ListTaskPushNotificationConfigsRequest, ListTaskPushNotificationConfigsResponse,
     ListTasksRequest, ListTasksResponse, OnActivity, SendMessageRequest, SendMessageResponse,
-    SubscribeToTaskRequest, Task, TaskId, TaskPushNotificationConfig, Text, async_trait,
+    StreamResponse, SubscribeToTaskRequest, Task, TaskId, TaskPushNotificationConfig, Text,
+    async_trait,
 };
+use futures_util::TryStreamExt;
 use http::{HeaderMap, HeaderValue};
 use tracing::Instrument;
 
@@ -126,6 +128,7 @@ impl<W: Wire> Remote<W> {
     }
 }
 
+/// `historyLength` is applied again to what comes back, since 0.3 cannot ask for no history.
 #[async_trait]
 impl<W: Wire> A2aApi for Remote<W> {
     async fn send_message(
@@ -150,11 +153,20 @@ impl<W: Wire> A2aApi for Remote<W> {
         call: CallContext,
         request: SendMessageRequest,
     ) -> Result<EventStream, A2aError> {
-        self.stream(call, None, Request::SendStreamingMessage(request)).await
+        let history_length = request.configuration.history_length;
+        let events = self.stream(call, None, Request::SendStreamingMessage(request)).await?;
+        if history_length.is_none() {
+            return Ok(events);
+        }
+        Ok(Box::pin(events.map_ok(move |mut event| {
+            if let StreamResponse::Task(task) = &mut event {
+                task.limit_history(history_length);
+            }
+            event
+        })))
     }
 
     async fn get_task(&self, call: CallContext, request: GetTaskRequest) -> Result<Task, A2aError> {
-        // 0.3 has no way to ask for no history.
         let history_length = request.history_length;
         let mut task = self.task(call, request.id.clone(), Request::GetTask(request)).await?;
         task.limit_history(history_length);

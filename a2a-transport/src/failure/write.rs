@@ -12,7 +12,7 @@ use crate::Body;
 
 /// The error in the form of the REST binding, which also serves where no binding is known yet.
 pub(crate) fn response(error: &A2aError) -> Response<Body> {
-    response_with(error, status(error), &status_body(error))
+    response_with(error, status(error), &status_body(error, status(error)))
 }
 
 /// The error with a binding's own status and body.
@@ -36,7 +36,7 @@ pub(crate) fn status(error: &A2aError) -> StatusCode {
 }
 
 /// `{"error": google.rpc.Status}`, with the HTTP status as its code.
-pub(crate) fn status_body(error: &A2aError) -> impl Serialize {
+pub(crate) fn status_body(error: &A2aError, status: StatusCode) -> impl Serialize {
     #[derive(Serialize)]
     struct Status<'a> {
         code: u16,
@@ -46,7 +46,7 @@ pub(crate) fn status_body(error: &A2aError) -> impl Serialize {
     }
 
     let status = Status {
-        code: error.kind().http_status(),
+        code: status.as_u16(),
         status: grpc_status_name(error.kind().grpc_code()),
         message: error.message(),
         details: details(error),

@@ -93,6 +93,7 @@ impl Protocols {
         http.http2()
             .timer(TokioTimer::new())
             .keep_alive_interval(settings.header_timeout)
+            .keep_alive_timeout(settings.header_timeout)
             .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX))
             .max_pending_accept_reset_streams(max_streams);
         Self { http, tls: settings.tls.clone() }

@@ -1,7 +1,7 @@
 //! Serves HTTP+JSON.
 
 use a2a_spec::v03::Translate;
-use a2a_spec::{A2aError, Dialect};
+use a2a_spec::{A2aError, Dialect, ErrorKind};
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
@@ -25,6 +25,11 @@ pub(crate) async fn serve(
     drop(body);
     match request {
         Ok(request) => json::run(call, request, answer).await,
+        // This is about the body, for which HTTP has a status. The protocol's 400 is about parts.
+        Err(error) if error.kind() == ErrorKind::ContentTypeNotSupported => {
+            let status = StatusCode::UNSUPPORTED_MEDIA_TYPE;
+            failure::response_with(&error, status, &failure::status_body(&error, status))
+        }
         Err(error) => answer.refuse(&error),
     }
 }
@@ -72,7 +77,7 @@ impl Framing for Answer {
     }
 
     fn error(&self, error: &A2aError) -> impl Serialize {
-        failure::status_body(error)
+        failure::status_body(error, self.status(error))
     }
 
     fn status(&self, error: &A2aError) -> StatusCode {

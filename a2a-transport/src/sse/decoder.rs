@@ -51,7 +51,8 @@ impl Decoder {
 
     /// Some servers leave out the last blank line, so whole lines still count as an event.
     pub(super) fn finish(&mut self) -> Result<Option<Event>, A2aError> {
-        if self.line_start.first().is_some_and(|first| *first != b':') {
+        let unfinished = self.line_start.strip_prefix(BOM).unwrap_or(&self.line_start);
+        if unfinished.first().is_some_and(|first| *first != b':') {
             let message = "the stream ended in the middle of an event";
             return Err(A2aError::new(ErrorKind::Connection, message));
         }

@@ -1,5 +1,13 @@
 //! The bindings over real sockets.
 
-#[cfg(feature = "grpc")]
+mod behaviour;
+mod discovery;
 mod grpc;
+mod listener;
 mod net;
+mod pitfalls;
+mod replies;
+mod requests;
+mod spans;
+mod sse;
+mod support;
