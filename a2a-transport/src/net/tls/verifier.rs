@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use pkcs8::ObjectIdentifier;
+use pkcs8::der::{AnyRef, Reader, SliceReader};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::crypto::{verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
 use rustls::{
     CertificateError, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme,
 };
@@ -53,7 +54,10 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let verify_name = || verify_server_name(&ParsedCertificate::try_from(certificate)?, name);
+        let verify_name = || match verify_server_name(&certificate.try_into()?, name) {
+            Err(error) if lacks_names(&error) && has_common_name(certificate, name) => Ok(()),
+            verdict => verdict,
+        };
         match self {
             Self::Chains { verifiers, named } => {
                 for verifier in verifiers {
@@ -62,6 +66,8 @@ impl ServerCertVerifier for Verifier {
                         Err(error) if is_ca(&error) && named.contains(certificate) => {
                             verify_name()?
                         }
+                        // The name is checked last, so the chain is good. Public CAs never omit it.
+                        Err(error) if lacks_names(&error) && !named.is_empty() => verify_name()?,
                         Err(error) => return Err(error),
                     }
                 }
@@ -105,3 +111,34 @@ fn is_ca(error: &Error) -> bool {
     };
     matches!(cause.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
 }
+
+/// Private CAs still issue certificates without alternative names. As in OpenSSL and Java, the
+/// common name then stands for the host.
+fn lacks_names(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::InvalidCertificate(CertificateError::NotValidForNameContext { presented, .. })
+            if presented.is_empty()
+    )
+}
+
+fn has_common_name(certificate: &CertificateDer<'_>, host: &ServerName<'_>) -> bool {
+    let (Ok(certificate), ServerName::DnsName(host)) =
+        (webpki::EndEntityCert::try_from(certificate), host)
+    else {
+        return false;
+    };
+    elements(certificate.subject()).flat_map(|set| elements(set.value())).any(|attribute| {
+        let mut parts = elements(attribute.value());
+        parts.next().is_some_and(|kind| kind.value() == COMMON_NAME.as_bytes())
+            && parts.next().is_some_and(|name| name.value().eq_ignore_ascii_case(host.as_ref().as_bytes()))
+    })
+}
+
+/// The DER values that follow one another in `bytes`.
+fn elements(bytes: &[u8]) -> impl Iterator<Item = AnyRef<'_>> {
+    let mut reader = SliceReader::new(bytes).ok();
+    std::iter::from_fn(move || reader.as_mut()?.decode().ok())
+}
+
+const COMMON_NAME: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.4.3");

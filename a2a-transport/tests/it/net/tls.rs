@@ -1,0 +1,233 @@
+//! Real handshakes, on every binding.
+
+use std::sync::Arc;
+
+use a2a_spec::{
+    A2aApi, A2aError, AgentCard, AgentInterface, Binding, CallContext, CancelTaskRequest, Delivery,
+    GetTaskRequest, Message, Operation, Part, SendMessageRequest, SendMessageResponse, Task,
+    async_trait,
+};
+use a2a_transport::auth::MutualTls;
+use a2a_transport::net::{HttpClient, Identity, ServerTls, TlsError, TlsPolicy};
+use a2a_transport::{A2aService, Client, Listener, Serving};
+use pkcs8::pkcs5::pbes2;
+use pkcs8::{LineEnding, PrivateKeyInfoRef};
+use rcgen::KeyPair;
+
+use super::pki::{INTERMEDIATE_SERIAL, Pki, authority, expired, key, leaf, revoke};
+
+#[tokio::test]
+async fn an_own_ca_is_trusted_and_no_other() {
+    let pki = Pki::new();
+    let server = Server::with(pki.identity(&leaf(HOST, 10))).await;
+
+    server.accepts(pki.policy()).await;
+    server.refuses(Pki::new().policy(), "invalid peer certificate").await;
+    server.refuses(TlsPolicy::strict(), "certificate").await;
+    server.accepts(TlsPolicy::insecure_any_issuer()).await;
+}
+
+#[tokio::test]
+async fn a_wrong_host_name_is_refused() {
+    let pki = Pki::new();
+    let server = Server::with(pki.identity(&leaf("other.invalid", 10))).await;
+
+    server.refuses(pki.policy(), "not valid for name").await;
+    server.refuses(TlsPolicy::insecure_any_issuer(), "not valid for name").await;
+    server.accepts(TlsPolicy::insecure()).await;
+}
+
+#[tokio::test]
+async fn the_common_name_counts_only_without_alternative_names() {
+    let pki = Pki::new();
+    let serve = async |common_name, alternative_names| {
+        let mut params = leaf(common_name, 10);
+        params.subject_alt_names = alternative_names;
+        Server::with(pki.identity(&params)).await
+    };
+
+    let server = serve(HOST, Vec::new()).await;
+    server.accepts(pki.policy()).await;
+    server.refuses(Pki::new().policy(), "invalid peer certificate").await;
+    serve("other.invalid", Vec::new()).await.refuses(pki.policy(), "not valid for").await;
+    let others = leaf("other.invalid", 10).subject_alt_names;
+    serve(HOST, others).await.refuses(pki.policy(), "not valid for").await;
+}
+
+#[tokio::test]
+async fn an_expired_certificate_is_refused() {
+    let pki = Pki::new();
+    let server = Server::with(pki.identity(&expired(leaf(HOST, 10)))).await;
+
+    server.refuses(pki.policy(), "expired").await;
+}
+
+#[tokio::test]
+async fn a_certificate_revoked_anywhere_in_the_chain_is_refused() {
+    let pki = Pki::new();
+    let server = Server::with(pki.identity(&leaf(HOST, 10))).await;
+    let heeding = |lists: String| pki.policy().with_crls(pki.file(lists)).unwrap();
+    let of_another = revoke(&pki.intermediate, 11);
+
+    server.accepts(heeding(of_another.clone())).await;
+    server.refuses(heeding(of_another + &revoke(&pki.intermediate, 10)), "Revoked").await;
+    server.refuses(heeding(revoke(&pki.root, INTERMEDIATE_SERIAL)), "Revoked").await;
+}
+
+#[tokio::test]
+async fn a_self_signed_certificate_may_be_its_own_ca() {
+    let pki = Pki::new();
+    let serve = async |params: rcgen::CertificateParams| {
+        let key = key();
+        let file = pki.file(params.self_signed(&key).unwrap().pem() + &key.serialize_pem());
+        let server = Server::with(Identity::from_files(&file, &file, None).unwrap()).await;
+        (server, TlsPolicy::trusted_ca(file).unwrap())
+    };
+
+    let (server, policy) = serve(authority(HOST, 1)).await;
+    server.accepts(policy.clone()).await;
+    serve(authority(HOST, 1)).await.0.refuses(policy, "invalid peer certificate").await;
+    let (server, policy) = serve(expired(authority(HOST, 1))).await;
+    server.refuses(policy, "expired").await;
+    let (server, policy) = serve(authority("other.invalid", 1)).await;
+    server.refuses(policy, "not valid for name").await;
+}
+
+#[tokio::test]
+async fn mutual_tls_names_the_caller_and_keeps_others_out() {
+    let pki = Pki::new();
+    let lists = pki.file(revoke(&pki.intermediate, 98) + &revoke(&pki.intermediate, 99));
+    let tls = ServerTls::mutual(pki.identity(&leaf(HOST, 10)), pki.ca_file(), Some(&lists));
+    let server = Server::start(tls.unwrap()).await;
+    let client = |name, serial| pki.policy().with_identity(pki.identity(&leaf(name, serial)));
+
+    let ann = server.accepts(client("ann", 20)).await;
+    assert_eq!(server.accepts(client("ann", 21)).await, ann);
+    assert_ne!(server.accepts(client("bo", 22)).await, ann);
+    server.accepts(TlsPolicy::insecure().with_identity(pki.identity(&leaf("ann", 23)))).await;
+
+    let stranger = pki.policy().with_identity(Pki::new().identity(&leaf("ann", 20)));
+    for policy in [pki.policy(), client("ann", 99), stranger] {
+        server.refuses(policy, "requires a client certificate").await;
+    }
+}
+
+#[test]
+fn keys_load_in_every_form() {
+    let pki = Pki::new();
+    let password = "pä ss".into();
+    for algorithm in [&rcgen::PKCS_RSA_SHA256, &rcgen::PKCS_ECDSA_P384_SHA384, &rcgen::PKCS_ED25519] {
+        let key = KeyPair::generate_for(algorithm).unwrap();
+        let chain = pki.chain_file(&leaf(HOST, 10), &key);
+        let load = |key: &[u8], password| Identity::from_files(&chain, pki.file(key), password);
+        let cipher = pbes2::Parameters::generate_pbkdf2_sha256_aes256cbc(16, &[1; 8], [2; 16]);
+        let plain = PrivateKeyInfoRef::try_from(key.serialized_der()).unwrap();
+        let encrypted = plain.encrypt_with_params(cipher.unwrap(), "pä ss").unwrap();
+        let pem = encrypted.to_pem("ENCRYPTED PRIVATE KEY", LineEnding::CRLF).unwrap();
+
+        load(key.serialized_der(), None).unwrap();
+        load(format!("\u{feff}{}", key.serialize_pem()).as_bytes(), None).unwrap();
+        for form in [encrypted.as_bytes(), format!("Bag Attributes\n{}", *pem).as_bytes()] {
+            load(form, Some(&password)).unwrap();
+            assert!(load(form, None).unwrap_err().to_string().contains("no password"));
+            let wrong = Identity::from_files(&chain, pki.file(form), Some(&"other".into()));
+            assert!(wrong.unwrap_err().to_string().contains("password does not decrypt"));
+        }
+    }
+}
+
+#[test]
+fn settings_that_cannot_be_honoured_fail_at_once_and_name_the_file() {
+    let pki = Pki::new();
+    let chain = pki.chain_file(&leaf(HOST, 10), &key());
+    let garbage = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n\
+        -----BEGIN X509 CRL-----\nAAAA\n-----END X509 CRL-----\n";
+    let other_key = pki.file(key().serialize_pem());
+    for bad in [pki.file(""), pki.file(garbage), chain.with_extension("missing"), other_key] {
+        for error in [
+            TlsPolicy::trusted_ca(&bad).unwrap_err(),
+            pki.policy().with_crls(&bad).unwrap_err(),
+            Identity::from_files(&chain, &bad, None).unwrap_err(),
+        ] {
+            assert!(error.to_string().contains(bad.to_str().unwrap()), "{error}");
+        }
+    }
+    let unverified = TlsPolicy::insecure().with_crls(pki.file(revoke(&pki.root, 9)));
+    assert!(matches!(unverified, Err(TlsError::RevocationWithoutVerification)));
+}
+
+struct Server(Serving);
+
+impl Server {
+    async fn with(identity: Identity) -> Self {
+        Self::start(ServerTls::new(identity).expect("TLS settings")).await
+    }
+
+    async fn start(tls: ServerTls) -> Self {
+        let mut service = A2aService::builder().agent(AgentCard::new("A", "a"), Arc::new(WhoAmI));
+        if tls.requires_client_certificate() {
+            service = service.authenticator(Arc::new(MutualTls));
+        }
+        let listener = Listener::builder().tls(tls).bind(([127, 0, 0, 1], 0).into()).await;
+        Self(listener.expect("a port").spawn(service.build().expect("a service")))
+    }
+
+    /// Returns the caller's name, which is the same on every binding.
+    async fn accepts(&self, policy: TlsPolicy) -> Vec<Part> {
+        let mut names = Vec::new();
+        for (binding, outcome) in self.call(policy).await {
+            match outcome {
+                Ok(SendMessageResponse::Message(reply)) => names.push(reply.parts),
+                other => panic!("{binding}: {other:?}"),
+            }
+        }
+        names.dedup();
+        assert_eq!(names.len(), 1);
+        names.remove(0)
+    }
+
+    async fn refuses(&self, policy: TlsPolicy, reason: &str) {
+        for (binding, outcome) in self.call(policy).await {
+            let error = outcome.expect_err(binding.name());
+            assert!(error.message().contains(reason), "{binding}: {error:?}");
+            assert_ne!(error.delivery(), Delivery::Unknown, "{binding}: {error}");
+        }
+    }
+
+    async fn call(&self, policy: TlsPolicy) -> Vec<(Binding, Result<SendMessageResponse, A2aError>)> {
+        let client = Client::new(HttpClient::builder().tls(policy).build());
+        let url = format!("https://{HOST}:{}", self.0.local_addr().port());
+        let mut outcomes = Vec::new();
+        for binding in Binding::ALL {
+            if binding != Binding::Grpc || cfg!(feature = "grpc") {
+                let agent = client.connect_to(&AgentInterface::new(binding, &url)).expect("a URL");
+                let request = SendMessageRequest::new(Message::user([Part::text("Who am I?")]));
+                outcomes.push((binding, agent.send_message(CallContext::new(), request).await));
+            }
+        }
+        outcomes
+    }
+}
+
+struct WhoAmI;
+
+#[async_trait]
+impl A2aApi for WhoAmI {
+    async fn send_message(
+        &self,
+        call: CallContext,
+        _: SendMessageRequest,
+    ) -> Result<SendMessageResponse, A2aError> {
+        Ok(SendMessageResponse::Message(Message::agent([Part::text(format!("{:?}", call.caller))])))
+    }
+
+    async fn get_task(&self, _: CallContext, _: GetTaskRequest) -> Result<Task, A2aError> {
+        Err(Operation::GetTask.unsupported())
+    }
+
+    async fn cancel_task(&self, _: CallContext, _: CancelTaskRequest) -> Result<Task, A2aError> {
+        Err(Operation::CancelTask.unsupported())
+    }
+}
+
+const HOST: &str = "localhost";
