@@ -93,7 +93,7 @@ pub(crate) async fn send(
     request: Request<Bytes>,
     limit: usize,
 ) -> Result<Value, LoginError> {
-    let deadline = std::time::Instant::now() + TIMEOUT;
+    let deadline = (Instant::now() + TIMEOUT).into_std();
     let reply = http.fetch(request, limit, Some(deadline)).await.map_err(LoginError::Unanswered)?;
     if !reply.status().is_success() {
         return Err(LoginError::Status(reply.status()));

@@ -1,30 +1,27 @@
 //! Opens connections: directly or by a proxy, then TLS.
 
 use std::error::Error;
+use std::fmt;
 use std::net::SocketAddr;
-use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
-use std::{fmt, io};
 
 use futures_util::future::BoxFuture;
 use http::uri::Scheme;
 use http::{HeaderValue, Uri};
-use hyper::rt::{Read, ReadBufCursor, Write};
+use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
-use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
-use tokio_rustls::client::TlsStream;
-use tokio_util::either::Either;
 use tower_service::Service;
 
 use super::public::host;
+use super::socket::Socket;
 use super::{TlsError, TlsPolicy, is_loopback_host, is_public_address};
 
 /// Which proxy a client uses. Loopback addresses are always reached directly.
@@ -175,14 +172,13 @@ impl Dialer {
 
     async fn dial(&self, uri: &Uri) -> Result<Socket, DialError> {
         let (tcp, forwarded) = self.0.route.open(uri, self.0.protocol).await?;
-        let stream = if is_tls(uri) {
+        if is_tls(uri) {
             let name = ServerName::try_from(host(uri).to_owned()).map_err(DialError::other)?;
             let handshake = TlsConnector::from(self.tls_config()?).connect(name, tcp);
-            Either::Right(Box::new(handshake.await.map_err(DialError::other)?))
+            Ok(Socket::tls(handshake.await.map_err(DialError::other)?))
         } else {
-            Either::Left(tcp)
-        };
-        Ok(Socket { io: TokioIo::new(stream), forwarded })
+            Ok(Socket::plain(tcp, forwarded))
+        }
     }
 
     fn tls_config(&self) -> Result<Arc<ClientConfig>, DialError> {
@@ -235,57 +231,6 @@ impl DialError {
 
     fn other(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Self::Other(cause.into())
-    }
-}
-
-pub(super) struct Socket {
-    io: TokioIo<Either<TcpStream, Box<TlsStream<TcpStream>>>>,
-    forwarded: bool,
-}
-
-impl Connection for Socket {
-    fn connected(&self) -> Connected {
-        Connected::new().proxy(self.forwarded)
-    }
-}
-
-impl Read for Socket {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buffer: ReadBufCursor<'_>,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_read(cx, buffer)
-    }
-}
-
-impl Write for Socket {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.io).poll_write(cx, bytes)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        slices: &[io::IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.io).poll_write_vectored(cx, slices)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.io.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_shutdown(cx)
     }
 }
 

@@ -9,6 +9,7 @@ use hyper_util::client::legacy;
 use rustls::AlertDescription;
 
 use super::dial::DialError;
+use super::socket::Alert;
 
 pub(super) fn bad_url(reason: &str) -> A2aError {
     A2aError::new(ErrorKind::InvalidRequest, format!("the URL cannot be called: {reason}"))
@@ -37,8 +38,16 @@ pub(super) fn unanswered(server: &Authority, error: legacy::Error) -> A2aError {
         let via = if let Some(DialError::Proxy(_)) = find(&error) { " by the proxy" } else { "" };
         let message = format!("cannot connect to {server}{via}: {reason}");
         (ErrorKind::Connection, Delivery::NotSent, message)
-    } else if rejects_certificate(&error) {
-        let message = format!("{server} requires a client certificate that it trusts: {reason}");
+    } else if error.connect_info().is_none() {
+        // hyper names the connection in every error that follows the hand-over of a request.
+        let message = format!(
+            "{server} hung up at once; it may be one that requires a client certificate: {reason}"
+        );
+        (ErrorKind::Connection, Delivery::NotSent, message)
+    } else if let Some(alert) =
+        error.connect_info().and_then(Alert::of).filter(is_about_certificate)
+    {
+        let message = format!("{server} requires a client certificate that it trusts: {alert:?}");
         (ErrorKind::Connection, Delivery::Refused, message)
     } else {
         let message = format!("the connection to {server} broke before it answered: {reason}");
@@ -53,18 +62,18 @@ pub(super) fn broken_body(error: hyper::Error) -> A2aError {
 }
 
 /// In TLS 1.3 the server's verdict on our certificate comes after we have started to write.
-fn rejects_certificate(error: &legacy::Error) -> bool {
+fn is_about_certificate(alert: &AlertDescription) -> bool {
     matches!(
-        find(error),
-        Some(rustls::Error::AlertReceived(
-            AlertDescription::CertificateRequired
-                | AlertDescription::BadCertificate
-                | AlertDescription::CertificateExpired
-                | AlertDescription::CertificateRevoked
-                | AlertDescription::CertificateUnknown
-                | AlertDescription::UnsupportedCertificate
-                | AlertDescription::UnknownCA
-        ))
+        alert,
+        AlertDescription::CertificateRequired
+            | AlertDescription::BadCertificate
+            | AlertDescription::CertificateExpired
+            | AlertDescription::CertificateRevoked
+            | AlertDescription::CertificateUnknown
+            | AlertDescription::UnsupportedCertificate
+            | AlertDescription::UnknownCA
+            // A certificate whose signature does not verify.
+            | AlertDescription::DecryptError
     )
 }
 

@@ -13,6 +13,8 @@ mod public;
 #[cfg(feature = "http-client")]
 mod response;
 mod secrets;
+#[cfg(feature = "http-client")]
+mod socket;
 mod tls;
 
 pub use body::{BodyError, MAX_BODY_BYTES, read_body};

@@ -131,7 +131,9 @@ fn has_common_name(certificate: &CertificateDer<'_>, host: &ServerName<'_>) -> b
     elements(certificate.subject()).flat_map(|set| elements(set.value())).any(|attribute| {
         let mut parts = elements(attribute.value());
         parts.next().is_some_and(|kind| kind.value() == COMMON_NAME.as_bytes())
-            && parts.next().is_some_and(|name| name.value().eq_ignore_ascii_case(host.as_ref().as_bytes()))
+            && parts
+                .next()
+                .is_some_and(|name| name.value().eq_ignore_ascii_case(host.as_ref().as_bytes()))
     })
 }
 

@@ -101,10 +101,11 @@ async fn a_public_only_client_refuses_this_machine_by_any_name() {
 
 #[tokio::test]
 async fn a_proxy_forwards_plain_requests_and_tunnels_tls() {
-    let (proxy, mut requests) = raw_server(&[&reply("text/plain", "ok")]).await;
+    let (proxy, mut requests) = raw_server(&["HTTP/1.1 403 No\r\ncontent-length: 0\r\n\r\n"]).await;
     let proxy = Proxy::Url(format!("http://me:pw@{proxy}"));
     let client = || HttpClient::builder().proxy(proxy.clone()).build();
-    let has_login = |head: &str| head.to_lowercase().contains("proxy-authorization: basic bwu6chc=");
+    let has_login =
+        |head: &str| head.to_lowercase().contains("proxy-authorization: basic bwu6chc=");
 
     client().fetch(post("http://agent.invalid/a", ""), 10, None).await.unwrap();
     let head = requests.recv().await.unwrap();
@@ -126,7 +127,10 @@ async fn urls_that_cannot_be_called_are_named_as_such() {
     let (address, requests) = raw_server(&[]).await;
     for url in ["/path".into(), format!("ftp://{address}/"), format!("http://me:pw@{address}/")] {
         let error = HttpClient::new().send(post(&url, ""), None).await.unwrap_err();
-        assert_eq!((error.kind(), error.delivery()), (ErrorKind::InvalidRequest, Delivery::NotSent));
+        assert_eq!(
+            (error.kind(), error.delivery()),
+            (ErrorKind::InvalidRequest, Delivery::NotSent)
+        );
     }
     assert!(requests.is_empty());
 }

@@ -72,8 +72,10 @@ async fn masks_credentials_and_changes_no_byte() {
 
 #[tokio::test]
 async fn never_shows_a_login() {
-    let mark = |request: &mut Request<Bytes>| drop(request.extensions_mut().insert(LoggedBody::Secret));
-    let (body, answer) = (r#"{"value":"planted"}"#, reply("application/json", r#"{"id":"planted"}"#));
+    let mark =
+        |request: &mut Request<Bytes>| drop(request.extensions_mut().insert(LoggedBody::Secret));
+    let (body, answer) =
+        (r#"{"value":"planted"}"#, reply("application/json", r#"{"id":"planted"}"#));
 
     let log = exchange(ProtocolLog::default(), Level::TRACE, body, mark, &answer).await.log;
 

@@ -48,7 +48,9 @@ async fn read_request(socket: &mut TcpStream) -> Option<String> {
 
 fn reply(content_type: &str, body: &str) -> String {
     let length = body.len();
-    format!("HTTP/1.1 200 OK\r\ncontent-type: {content_type}\r\ncontent-length: {length}\r\n\r\n{body}")
+    format!(
+        "HTTP/1.1 200 OK\r\ncontent-type: {content_type}\r\ncontent-length: {length}\r\n\r\n{body}"
+    )
 }
 
 fn post(url: &str, body: &str) -> Request<Bytes> {

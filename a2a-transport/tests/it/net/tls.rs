@@ -116,7 +116,8 @@ async fn mutual_tls_names_the_caller_and_keeps_others_out() {
 fn keys_load_in_every_form() {
     let pki = Pki::new();
     let password = "pä ss".into();
-    for algorithm in [&rcgen::PKCS_RSA_SHA256, &rcgen::PKCS_ECDSA_P384_SHA384, &rcgen::PKCS_ED25519] {
+    for algorithm in [&rcgen::PKCS_RSA_SHA256, &rcgen::PKCS_ECDSA_P384_SHA384, &rcgen::PKCS_ED25519]
+    {
         let key = KeyPair::generate_for(algorithm).unwrap();
         let chain = pki.chain_file(&leaf(HOST, 10), &key);
         let load = |key: &[u8], password| Identity::from_files(&chain, pki.file(key), password);
@@ -194,7 +195,10 @@ impl Server {
         }
     }
 
-    async fn call(&self, policy: TlsPolicy) -> Vec<(Binding, Result<SendMessageResponse, A2aError>)> {
+    async fn call(
+        &self,
+        policy: TlsPolicy,
+    ) -> Vec<(Binding, Result<SendMessageResponse, A2aError>)> {
         let client = Client::new(HttpClient::builder().tls(policy).build());
         let url = format!("https://{HOST}:{}", self.0.local_addr().port());
         let mut outcomes = Vec::new();

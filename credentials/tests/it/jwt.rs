@@ -1,0 +1,109 @@
+//! JSON Web Tokens on a server.
+
+use a2a_transport::net::HttpClient;
+use credentials::server::{Jwt, JwtKeys};
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp};
+use rcgen::KeyPair;
+use serde_json::{Value, json};
+
+use crate::support::{Recorder, skip, verdict};
+
+struct Issuer {
+    id: &'static str,
+    algorithm: Algorithm,
+    key: EncodingKey,
+}
+
+impl Issuer {
+    fn new(id: &'static str) -> (Self, String) {
+        let pair = KeyPair::generate().expect("a key");
+        let key = EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).expect("a key");
+        (Self { id, algorithm: Algorithm::ES256, key }, pair.public_key_pem())
+    }
+
+    fn sharing(secret: &str) -> Self {
+        let key = EncodingKey::from_secret(secret.as_bytes()).expect("a key");
+        Self { id: "shared", algorithm: Algorithm::HS256, key }
+    }
+
+    fn key_set(&self) -> String {
+        let mut key = Jwk::from_encoding_key(&self.key, self.algorithm).expect("a JWK");
+        key.common.key_id = Some(self.id.into());
+        json!({"keys": [{"kty": "unknown"}, key]}).to_string()
+    }
+
+    /// What `jwt` says to a good token with one claim changed, or dropped if it is null.
+    async fn present(&self, jwt: &Jwt, claim: &str, value: Value) -> String {
+        let expiry = get_current_timestamp() + 3600;
+        let mut claims = json!({"sub": "ann", "aud": "us", "iss": "idp", "exp": expiry});
+        claims[claim] = value;
+        claims.as_object_mut().expect("an object").retain(|_, value| !value.is_null());
+        let mut header = Header::new(self.algorithm);
+        header.kid = Some(self.id.into());
+        let token = jsonwebtoken::encode(&header, &claims, &self.key).expect("a token");
+        verdict(jwt, "authorization", &format!("Bearer {token}")).await
+    }
+
+    async fn gets_in(&self, jwt: &Jwt) -> bool {
+        self.present(jwt, "sub", json!("ann")).await == "jwt:ann"
+    }
+}
+
+#[tokio::test]
+async fn claims_are_checked() {
+    let (issuer, public_key) = Issuer::new("1");
+    let jwt = Jwt::new(JwtKeys::from_text(&public_key).unwrap(), "us").with_issuer("idp");
+    for (claim, value, expected) in [
+        ("aud", json!(["them", "us"]), "jwt:ann"),
+        ("aud", json!("them"), "401: the JWT is for another audience"),
+        ("iss", json!("other"), "401: the JWT is from another issuer"),
+        ("exp", json!(1000), "401: the JWT has expired"),
+        ("nbf", json!(u32::MAX), "401: the JWT is not valid yet"),
+        ("sub", json!(""), "401: the JWT has no `sub`"),
+    ] {
+        assert_eq!(issuer.present(&jwt, claim, value).await, expected);
+    }
+    for claim in ["sub", "aud", "iss", "exp"] {
+        let expected = format!("401: the JWT has no `{claim}`");
+        assert_eq!(issuer.present(&jwt, claim, Value::Null).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn only_the_configured_key_and_its_kind_of_algorithm_count() {
+    let (issuer, public_key) = Issuer::new("1");
+    let jwt = Jwt::new(JwtKeys::from_text(&public_key).unwrap(), "us");
+    assert!(issuer.gets_in(&jwt).await);
+    assert!(!Issuer::new("1").0.gets_in(&jwt).await);
+    assert!(!Issuer::sharing(&public_key).gets_in(&jwt).await);
+
+    let secret = "s".repeat(32);
+    let shared = Jwt::new(JwtKeys::from_secret(&secret.as_str().into()).unwrap(), "us");
+    assert!(Issuer::sharing(&secret).gets_in(&shared).await);
+    assert!(!issuer.gets_in(&shared).await);
+    assert!(JwtKeys::from_secret(&secret[1..].into()).is_err());
+}
+
+#[tokio::test]
+async fn published_keys_rotate_and_outlast_an_outage() {
+    let (old, new) = (Issuer::new("old").0, Issuer::new("new").0);
+    let sets = [old.key_set(), new.key_set()];
+    let answer = move |number: usize| {
+        sets.get(number - 1).map_or((500, String::new()), |set| (200, set.clone()))
+    };
+    let server = Recorder::start(answer).await;
+    let keys = JwtKeys::from_url(server.url.parse().unwrap(), HttpClient::new()).await.unwrap();
+    let jwt = Jwt::new(keys, "us");
+    assert!(old.gets_in(&jwt).await);
+
+    skip(30).await;
+    assert!(new.gets_in(&jwt).await);
+    assert_eq!(server.requests().len(), 2);
+    assert!(!old.gets_in(&jwt).await);
+
+    skip(3600).await;
+    assert!(new.gets_in(&jwt).await);
+    skip(24 * 3600).await;
+    assert!(new.present(&jwt, "sub", json!("ann")).await.starts_with("503"));
+}
