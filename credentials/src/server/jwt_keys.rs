@@ -155,7 +155,8 @@ impl Published {
 async fn fetch(http: &HttpClient, url: &Uri) -> Result<Keys, JwtKeyError> {
     let mut request = Request::new(Bytes::new());
     *request.uri_mut() = url.clone();
-    let reply = http.fetch(request, MAX_SET_BYTES, Some((Instant::now() + TIMEOUT).into_std())).await;
+    let reply =
+        http.fetch(request, MAX_SET_BYTES, Some((Instant::now() + TIMEOUT).into_std())).await;
     match reply.map_err(|error| JwtKeyError::Fetch(error.to_string()))? {
         reply if reply.status().is_success() => read_set(reply.body()),
         reply => Err(JwtKeyError::Fetch(format!("HTTP {}", reply.status()))),

@@ -17,7 +17,7 @@ struct Issuer {
 
 impl Issuer {
     fn new(id: &'static str) -> (Self, String) {
-        let pair = KeyPair::generate().expect("a key");
+        let pair = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).expect("a key");
         let key = EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).expect("a key");
         (Self { id, algorithm: Algorithm::ES256, key }, pair.public_key_pem())
     }
