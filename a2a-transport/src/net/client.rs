@@ -90,9 +90,11 @@ impl HttpClient {
         let Some(server) = request.uri().authority().cloned() else {
             return Err(failure::bad_url("it has no host"));
         };
-        if !matches!(request.uri().scheme_str(), Some("http" | "https")) {
-            return Err(failure::bad_url("it must start with http:// or https://"));
-        }
+        let is_tls = match request.uri().scheme_str() {
+            Some("https") => true,
+            Some("http") => false,
+            _ => return Err(failure::bad_url("it must start with http:// or https://")),
+        };
         if server.as_str().contains('@') {
             return Err(failure::bad_url("it must not hold a user name or password"));
         }
@@ -110,7 +112,8 @@ impl HttpClient {
                 Ok(Response::from_parts(head, ResponseBody::new(body, log)))
             }
             Err(cause) => {
-                let error = failure::unanswered(&server, cause);
+                let error =
+                    failure::unanswered(&server, is_tls && !self.tls().has_identity(), cause);
                 if let Some(exchange) = log {
                     exchange.failure(&error);
                 }
@@ -130,7 +133,9 @@ impl HttpClient {
             pool.timer(TokioTimer::new()).pool_timer(TokioTimer::new());
             match protocol {
                 Protocol::Http1 => pool.pool_idle_timeout(HTTP1_IDLE_TIMEOUT),
-                Protocol::Http2 => pool.http2_only(true),
+                Protocol::Http2 => pool
+                    .http2_only(true)
+                    .http2_initial_connection_window_size(HTTP2_CONNECTION_WINDOW),
             };
             pool.build(Dialer::new(Arc::clone(&self.0.route), protocol))
         })
@@ -233,3 +238,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Uvicorn and Node close idle connections after 5 s. A request written just then has an unknown
 /// outcome and cannot be repeated, so we let go first.
 const HTTP1_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+
+/// The most that HTTP/2 allows. Each stream has a window of its own that bounds its memory; with a
+/// small shared one, three streams that nobody reads would stall every call to their agent.
+const HTTP2_CONNECTION_WINDOW: u32 = (1 << 31) - 1;

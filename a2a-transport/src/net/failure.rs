@@ -25,9 +25,17 @@ pub(super) fn timed_out(connected: bool) -> A2aError {
     A2aError::new(ErrorKind::DeadlineExceeded, message).with_delivery(delivery)
 }
 
-/// The error of a request that got no response head.
-pub(super) fn unanswered(server: &Authority, error: legacy::Error) -> A2aError {
-    let reason = root_cause(&error);
+/// The error of a request that got no response head. `anonymous_tls` is TLS without our certificate.
+pub(super) fn unanswered(
+    server: &Authority,
+    anonymous_tls: bool,
+    error: legacy::Error,
+) -> A2aError {
+    let mut reason = root_cause(&error);
+    if anonymous_tls && !error.is_connect() {
+        // Python's servers, the registry among them, hang up without saying why.
+        reason.push_str(" (perhaps it requires a client certificate)");
+    }
     let (kind, delivery, message) = if let Some(DialError::NotPublic) = find(&error) {
         (
             ErrorKind::PermissionDenied,
@@ -40,9 +48,7 @@ pub(super) fn unanswered(server: &Authority, error: legacy::Error) -> A2aError {
         (ErrorKind::Connection, Delivery::NotSent, message)
     } else if error.connect_info().is_none() {
         // hyper names the connection in every error that follows the hand-over of a request.
-        let message = format!(
-            "{server} hung up at once; it may be one that requires a client certificate: {reason}"
-        );
+        let message = format!("{server} turned the connection down: {reason}");
         (ErrorKind::Connection, Delivery::NotSent, message)
     } else if let Some(alert) =
         error.connect_info().and_then(Alert::of).filter(is_about_certificate)
@@ -78,7 +84,10 @@ fn is_about_certificate(alert: &AlertDescription) -> bool {
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
+    match find::<io::Error>(error) {
+        Some(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => "the server hung up".into(),
+        _ => causes(error).last().unwrap_or(error).to_string(),
+    }
 }
 
 fn find<'a, E: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a E> {

@@ -107,8 +107,9 @@ async fn mutual_tls_names_the_caller_and_keeps_others_out() {
     server.accepts(TlsPolicy::insecure().with_identity(pki.identity(&leaf("ann", 23)))).await;
 
     let stranger = pki.policy().with_identity(Pki::new().identity(&leaf("ann", 20)));
-    for policy in [pki.policy(), client("ann", 99), stranger] {
-        server.refuses(policy, "requires a client certificate").await;
+    server.refuses(pki.policy(), "requires a client certificate").await;
+    for policy in [client("ann", 99), stranger] {
+        server.refuses(policy, HOST).await;
     }
 }
 
@@ -135,6 +136,19 @@ fn keys_load_in_every_form() {
             assert!(wrong.unwrap_err().to_string().contains("password does not decrypt"));
         }
     }
+}
+
+#[test]
+fn a_key_encrypted_with_3des_as_by_openssl_req_loads() {
+    let (pki, key) = (Pki::new(), key());
+    let mut cipher =
+        pbes2::Parameters::generate_pbkdf2_sha256_aes256cbc(16, &[1; 8], [2; 16]).unwrap();
+    cipher.encryption = pbes2::EncryptionScheme::DesEde3Cbc { iv: [2; 8] };
+    let plain = PrivateKeyInfoRef::try_from(key.serialized_der()).unwrap();
+    let encrypted = pki.file(plain.encrypt_with_params(cipher, "pw").unwrap().as_bytes());
+
+    Identity::from_files(pki.chain_file(&leaf(HOST, 10), &key), encrypted, Some(&"pw".into()))
+        .unwrap();
 }
 
 #[test]
