@@ -58,11 +58,16 @@ pub(super) struct Route {
 impl Route {
     pub(super) fn new(tls: TlsPolicy, proxy: &Proxy, public_only: bool, timeout: Duration) -> Self {
         let proxies = match proxy {
-            Proxy::FromEnvironment => Some(Matcher::from_env()),
-            Proxy::None => Some(Matcher::builder().build_lossy()),
-            Proxy::Url(url) => Matcher::builder().all(url.as_str()).build_strict().ok(),
+            // `Matcher::from_env` would skip a value that it cannot read.
+            Proxy::FromEnvironment => Matcher::builder()
+                .all(variable("ALL_PROXY"))
+                .http(variable("HTTP_PROXY"))
+                .https(variable("HTTPS_PROXY"))
+                .no(variable("NO_PROXY")),
+            Proxy::None => Matcher::builder(),
+            Proxy::Url(url) => Matcher::builder().all(url.as_str()),
         };
-        Self { tls, proxies, public_only, timeout }
+        Self { tls, proxies: proxies.build_strict().ok(), public_only, timeout }
     }
 
     pub(super) fn tls(&self) -> &TlsPolicy {
@@ -85,8 +90,11 @@ impl Route {
 
     /// Returns the socket, and whether a proxy that forwards requests is at its other end.
     async fn open(&self, uri: &Uri, protocol: Protocol) -> Result<(TcpStream, bool), DialError> {
-        let proxies = self.proxies.as_ref().ok_or(DialError::UnusableProxy)?;
-        let proxy = proxies.intercept(uri).filter(|_| !is_loopback_host(uri));
+        let proxy = match &self.proxies {
+            _ if is_loopback_host(uri) => None,
+            Some(proxies) => proxies.intercept(uri),
+            None => return Err(DialError::UnusableProxy),
+        };
         if let Some(proxy) = &proxy
             && proxy.uri().scheme() == Some(&Scheme::HTTP)
             && self.forwards(uri, protocol)
@@ -107,6 +115,11 @@ impl Route {
         }
         Ok((outcome?.into_inner(), false))
     }
+}
+
+fn variable(name: &str) -> String {
+    let read = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    read(name).or_else(|| read(&name.to_ascii_lowercase())).unwrap_or_default()
 }
 
 fn tcp() -> HttpConnector {

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use a2a_spec::{Delivery, ErrorKind};
 use a2a_transport::net::{HttpClient, Proxy};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::{post, raw_server, reply};
@@ -120,6 +121,34 @@ async fn a_proxy_forwards_plain_requests_and_tunnels_tls() {
     client().fetch(post(&format!("http://{local}/a"), ""), 10, None).await.unwrap();
     let head = direct.recv().await.unwrap();
     assert!(head.starts_with("POST /a ") && !has_login(&head), "{head}");
+}
+
+#[tokio::test]
+async fn a_socks_proxy_is_given_the_name_and_an_unusable_one_is_not_passed_by() {
+    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = proxy.local_addr().unwrap();
+    let call = async move |scheme| {
+        let client =
+            HttpClient::builder().proxy(Proxy::Url(format!("{scheme}://{address}"))).build();
+        client.fetch(post("http://agent.invalid/", ""), 10, None).await
+    };
+    for scheme in ["ftp", "https"] {
+        assert!(call(scheme).await.unwrap_err().message().contains("the proxy must be"));
+    }
+
+    let response = tokio::spawn(call("socks5h"));
+    let (mut socket, _) = proxy.accept().await.unwrap();
+    for (expected, answer) in [
+        (&b"\x05\x01\x00"[..], &b"\x05\x00"[..]),
+        (b"\x05\x01\x00\x03\x0dagent.invalid\x00\x50", b"\x05\x00\x00\x01\x7f\x00\x00\x01\x00\x50"),
+        (b"POST / HTTP/1.1", reply("text/plain", "ok").as_bytes()),
+    ] {
+        let mut received = vec![0; expected.len()];
+        socket.read_exact(&mut received).await.unwrap();
+        assert_eq!(received, expected);
+        socket.write_all(answer).await.unwrap();
+    }
+    assert_eq!(response.await.unwrap().unwrap().body(), "ok");
 }
 
 #[tokio::test]
