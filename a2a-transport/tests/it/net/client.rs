@@ -127,7 +127,7 @@ async fn a_proxy_forwards_plain_requests_and_tunnels_tls() {
 async fn a_socks_proxy_is_given_the_name_and_an_unusable_one_is_not_passed_by() {
     let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = proxy.local_addr().unwrap();
-    let call = async move |scheme| {
+    let call = move |scheme| async move {
         let client =
             HttpClient::builder().proxy(Proxy::Url(format!("{scheme}://{address}"))).build();
         client.fetch(post("http://agent.invalid/", ""), 10, None).await
