@@ -190,7 +190,7 @@ impl<'a> Deserializer<'a> for Value<'a> {
         let (word, content) = match (self.node.text(), members.next(), members.next()) {
             (Some(word), ..) => (word, None),
             (None, Some(only), None) => (only.name, Some(Self::new(only.value, self.attempt))),
-            _ => return Err(wrong_type(&format!("exactly one of `{}`", known.join("`, `")))),
+            _ => return Err(wrong_type(&format!("one of `{}`", known.join("`, `")))),
         };
         if content.is_some_and(|content| self.attempt.leaves_out(content.node)) {
             return Err(Error::Placed { offset: self.node.offset(), problem: None });

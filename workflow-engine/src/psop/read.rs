@@ -197,7 +197,8 @@ impl Reader {
 
     fn items<'a>(&mut self, node: Option<Node<'a>>) -> impl Iterator<Item = Node<'a>> + use<'a> {
         if let Some(node) = node.filter(|node| node.kind() != Kind::List) {
-            self.problems.push_with(|| node.wrong_type("a list"));
+            let fix = "put it in `[ ]`, or in YAML start each item with `- `";
+            self.problems.push_with(|| node.wrong_type("a list").with_fix(fix));
         }
         node.into_iter().flat_map(Node::items)
     }

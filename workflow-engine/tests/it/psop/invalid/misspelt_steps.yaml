@@ -1,0 +1,3 @@
+name: Repair
+step:
+  - name: a
