@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use serde::de::DeserializeOwned;
 
+use crate::outline::Outline;
 use crate::text::{self, Lines};
 use crate::yaml::{self, Mark};
 use crate::{Node, Position, Problems, json};
@@ -17,6 +18,7 @@ use crate::{Node, Position, Problems, json};
 pub struct Document {
     name: String,
     json: String,
+    outline: Outline,
     origin: Origin,
 }
 
@@ -35,14 +37,16 @@ impl Document {
     pub fn parse(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Self, Problems> {
         let name = name.into();
         let source = text::decode(&bytes.into()).map_err(|problems| problems.in_file(&name))?;
-        let document = if is_json(&name, &source) {
-            Self { name, json: source, origin: Origin::Json { lines: OnceLock::new() } }
+        let (json, origin) = if is_json(&name, &source) {
+            (source, Origin::Json { lines: OnceLock::new() })
         } else {
             let yaml::Converted { json, spellings } =
                 yaml::convert(&source).map_err(|problems| problems.in_file(&name))?;
-            Self { name, json, origin: Origin::Yaml { source, spellings, marks: OnceLock::new() } }
+            (json, Origin::Yaml { source, spellings, marks: OnceLock::new() })
         };
-        json::check(&document).or(document)
+        let unchecked = Self { name, json, outline: Outline::default(), origin };
+        json::check(&unchecked).or(())?;
+        Ok(Self { outline: Outline::of(&unchecked.json), ..unchecked })
     }
 
     /// The file name or address.
@@ -62,6 +66,10 @@ impl Document {
 
     pub(crate) fn json(&self) -> &str {
         &self.json
+    }
+
+    pub(crate) fn outline(&self) -> &Outline {
+        &self.outline
     }
 
     pub(crate) fn is_yaml(&self) -> bool {

@@ -46,6 +46,8 @@ fn malformed(error: &serde_json::Error, text: &str, offset: usize) -> Problem {
         Some('\'' | '“' | '”' | '‘' | '’') => {
             problem.with_fix("use plain double quotes: \"")
         }
+        Some('`') => problem.with_fix("remove the Markdown fence"),
+        Some('\u{a0}' | '\u{3000}') => problem.with_fix("use an ordinary space"),
         Some('，' | '：') => problem.with_fix("use the ASCII `,` and `:`"),
         _ => problem,
     }

@@ -35,6 +35,7 @@ mod decode;
 mod document;
 mod json;
 mod node;
+mod outline;
 mod period;
 mod problem;
 mod spelling;

@@ -4,24 +4,26 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 
 use crate::decode::{self, UnknownKeys};
+use crate::outline::scalar_length;
 use crate::{Document, Position, Problem, Problems, Segment, near_miss};
 
-/// One value of a [`Document`]. Reaching a child costs a scan of the text before it.
+/// One value of a [`Document`].
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     document: &'a Document,
     /// A slice of the document's JSON.
     json: &'a str,
+    /// For a list or an object, its number in the document's outline.
+    number: usize,
 }
 
 impl<'a> Node<'a> {
+    /// The root, or a scalar.
     pub(crate) fn new(document: &'a Document, json: &'a str) -> Self {
-        Self { document, json }
+        Self { document, json, number: 0 }
     }
 
     /// Reads the value as a `T`, with the leniency that the [crate] describes.
@@ -131,17 +133,21 @@ impl<'a> Node<'a> {
 
     /// The values, and keys if any, inside the bracket `opening`.
     fn children(self, opening: char) -> impl Iterator<Item = Self> {
-        let mut rest = self.json.strip_prefix(opening).unwrap_or("]");
+        let whole = self.document.json();
+        let (mut at, mut number) = (self.offset() + 1, self.number + 1);
+        let is_open = self.json.starts_with(opening);
         std::iter::from_fn(move || {
-            rest = rest.trim_ascii_start();
-            rest = rest.strip_prefix([',', ':']).unwrap_or(rest).trim_ascii_start();
-            if rest.starts_with([']', '}']) {
-                return None;
+            let bytes = is_open.then_some(whole.as_bytes())?;
+            while matches!(bytes[at], b',' | b':' | ..=b' ') {
+                at += 1;
             }
-            let mut parser = serde_json::Deserializer::from_str(rest);
-            let json = <&RawValue>::deserialize(&mut parser).ok()?.get();
-            rest = &rest[json.len()..];
-            Some(Self { json, ..self })
+            let (start, own_number) = (at, number);
+            match bytes[at] {
+                b']' | b'}' => return None,
+                b'[' | b'{' => (at, number) = self.document.outline().pass_over(number),
+                _ => at += scalar_length(&bytes[at..]),
+            }
+            Some(Self { json: &whole[start..at], number: own_number, ..self })
         })
     }
 }

@@ -9,6 +9,7 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, StrInpu
 use crate::{Position, Problem, Problems};
 
 pub(super) struct Events<'a> {
+    source: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     /// What may be needed again: anchored values, and values set aside.
     tape: Vec<Entry<'a>>,
@@ -25,6 +26,7 @@ pub(super) struct Events<'a> {
 impl<'a> Events<'a> {
     pub(super) fn new(source: &'a str) -> Self {
         Self {
+            source,
             parser: Parser::new_from_str(source),
             tape: Vec::new(),
             anchors: HashMap::new(),
@@ -94,7 +96,7 @@ impl<'a> Events<'a> {
 
     fn parse(&mut self) -> Result<Entry<'a>, Problems> {
         while let Some(parsed) = self.parser.next_event() {
-            let (event, span) = parsed.map_err(malformed)?;
+            let (event, span) = parsed.map_err(|error| malformed(&error, self.source))?;
             let at = Position { line: span.start.line(), column: span.start.col() + 1 };
             let (token, anchor, tag) = match event {
                 Event::Scalar { value, style, anchor_id, tag, .. } => {
@@ -197,11 +199,21 @@ fn refuse_custom(tag: Option<&Tag>, at: Position) -> Result<(), Problems> {
     Err(problem.with_fix("put quotes around text that starts with `!`").on(at).into())
 }
 
-fn malformed(error: ScanError) -> Problem {
+fn malformed(error: &ScanError, source: &str) -> Problem {
     let at = Position { line: error.marker().line(), column: error.marker().col() + 1 };
-    Problem::new("syntax", format!("invalid YAML: {}", error.info()))
-        .with_fix("indent with spaces, and quote text that holds `: ` or starts with a symbol")
-        .on(at)
+    // The parser often notices on the line after the slip.
+    let near =
+        Vec::from_iter(source.lines().take(at.line).skip(at.line.saturating_sub(2))).concat();
+    let fix = if near.contains("```") {
+        "remove the Markdown fence"
+    } else if near.contains(['\u{a0}', '\u{3000}']) {
+        "replace the no-break or wide space nearby"
+    } else if near.contains('\t') {
+        "indent with spaces, not tabs"
+    } else {
+        "check the indentation, and quote text that holds `: ` or starts with a symbol"
+    };
+    Problem::new("syntax", format!("invalid YAML: {}", error.info())).with_fix(fix).on(at)
 }
 
 const MAX_ALIAS_BYTES: usize = 16 << 20;

@@ -66,6 +66,27 @@ fn broken_json_is_pointed_at_by_character() {
 }
 
 #[test]
+fn slips_of_copying_are_named() {
+    let cases = [
+        ("a.json", "```json\n{}\n```", "Markdown fence"),
+        ("a.yaml", "```yaml\na: 1\n```", "Markdown fence"),
+        ("a.yaml", "a:\u{a0}1\nb: 2\n", "no-break"),
+        ("a.yaml", "a:\n\tb: 2\n", "tabs"),
+    ];
+    for (name, text, cause) in cases {
+        let problems = Document::parse(name, text).unwrap_err().to_string();
+        assert!(problems.contains(cause), "{problems}");
+    }
+}
+
+#[test]
+fn brackets_and_quotes_inside_text_are_only_text() {
+    let json = r#"{"a]": ["\\", {"\"[": "}\\\""}, [], 1 ] , "b": {"c":[true,null]}}"#;
+    let direct: serde_json::Value = serde_json::from_str(json).unwrap();
+    assert_eq!(document("a.json", json).decode(), Ok(direct));
+}
+
+#[test]
 fn every_repeated_key_is_refused() {
     let json = "{\"a\": {\"b\": 1,\n\"\\u0062\": 2},\n\"c\": {\"b\": 1}, \"a\": 3}";
     assert_eq!(refusal("a.json", json), ["2:1 duplicate_key", "3:16 duplicate_key"]);
