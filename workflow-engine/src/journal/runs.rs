@@ -1,0 +1,133 @@
+//! The runs of one journal.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2a_spec::{Caller, Text};
+use tokio::time::{Instant, sleep};
+
+use super::{Journal, JournalError, RunFilter, RunSummary, Scope, StoredRun};
+use crate::{Command, Moment, Refusal, RunError};
+
+/// The runs of one journal, or one caller's share of them. Clones share the journal.
+#[derive(Clone)]
+pub struct Runs {
+    journal: Arc<dyn Journal>,
+    scope: Scope,
+}
+
+impl Runs {
+    /// Opens the SQLite journal in the folder `dir`, creating both if need be.
+    #[cfg(feature = "sqlite")]
+    pub fn open(dir: impl AsRef<std::path::Path>) -> Result<Self, JournalError> {
+        super::SqliteJournal::open(dir.as_ref()).map(Self::new)
+    }
+
+    /// A journal that ends with this process. Runs can park in it and be read.
+    #[cfg(feature = "sqlite")]
+    pub fn in_memory() -> Result<Self, JournalError> {
+        super::SqliteJournal::in_memory().map(Self::new)
+    }
+
+    /// The runs of any journal.
+    pub fn new(journal: impl Journal) -> Self {
+        Self { journal: Arc::new(journal), scope: Scope::All }
+    }
+
+    /// The runs of one caller. Those of others do not exist for it, and new ones are its own.
+    #[must_use]
+    pub fn for_caller(&self, caller: Option<Caller>) -> Self {
+        Self { journal: Arc::clone(&self.journal), scope: Scope::Only(caller) }
+    }
+
+    /// One page of runs, newest first.
+    pub async fn list(&self, filter: &RunFilter) -> Result<Vec<RunSummary>, JournalError> {
+        self.journal.list(&self.scope, filter).await
+    }
+
+    /// Where a run stands, without reading it.
+    pub async fn summary(&self, id: &str) -> Result<RunSummary, JournalError> {
+        let summary = self.journal.summary(&id.into()).await?;
+        match &self.scope {
+            Scope::Only(caller) if *caller != summary.caller => {
+                Err(JournalError::NotFound(id.into()))
+            }
+            _ => Ok(summary),
+        }
+    }
+
+    /// Reads a run, whether or not a process owns it.
+    pub async fn read(&self, id: &str) -> Result<StoredRun, JournalError> {
+        StoredRun::read(self.clone(), self.summary(id).await?).await
+    }
+
+    /// Answers, cancels or retries a run, whichever process owns it. A command that the run would
+    /// refuse is not stored.
+    pub async fn submit(&self, id: &str, command: Command) -> Result<Handover, RunError> {
+        let mut run = self.read(id).await?;
+        run.check(&command)?;
+        let (id, seen) = (Text::from(id), run.commands().len());
+        let json = serde_json::to_string(&command).map_err(JournalError::storage)?;
+        let posted = self.journal.post(&id, json).await?;
+        let patience = Instant::now() + PATIENCE;
+        loop {
+            // In this order, an owner that took the mail and left is not mistaken for none.
+            let owned = self.journal.summary(&id).await?.owned;
+            if !self.journal.mail(&id).await?.iter().any(|mail| mail.id == posted) {
+                break;
+            } else if !owned {
+                return Ok(Handover::NeedsResume);
+            } else if Instant::now() >= patience {
+                return Ok(Handover::Queued);
+            }
+            sleep(RECHECK).await;
+        }
+        // Someone else's command may have come first.
+        run.refresh().await?;
+        if run.commands()[seen..].contains(&command) {
+            Ok(Handover::Applied)
+        } else {
+            Err(run.check(&command).err().unwrap_or(Refusal::Stale).into())
+        }
+    }
+
+    /// Deletes the runs that finished longer ago than `older_than`, and counts them.
+    pub async fn prune(&self, older_than: Duration) -> Result<u64, JournalError> {
+        let age = Moment(0).after(older_than);
+        self.journal.prune(&self.scope, Moment(0).after(Moment::now().since(age))).await
+    }
+
+    pub(super) fn journal(&self) -> &Arc<dyn Journal> {
+        &self.journal
+    }
+
+    pub(super) fn owner_of_new_run(&self, named: Option<Caller>) -> Option<Caller> {
+        match &self.scope {
+            Scope::All => named,
+            Scope::Only(caller) => caller.clone(),
+        }
+    }
+}
+
+impl fmt::Debug for Runs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Runs").field("scope", &self.scope).finish_non_exhaustive()
+    }
+}
+
+/// What became of a submitted command. In each case it is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Handover {
+    /// The process that owns the run has applied it.
+    Applied,
+    /// A process owns the run and has not taken the command in 10 seconds.
+    Queued,
+    /// No process owns the run. [Resume](crate::ExecutePsop::resume) it, which applies the command
+    /// before anything else.
+    NeedsResume,
+}
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const RECHECK: Duration = Duration::from_millis(50);
