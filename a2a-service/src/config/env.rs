@@ -92,7 +92,7 @@ impl Env<'_> {
             return None;
         }
         let max = max.and_then(|max| NonZeroU32::new(max.try_into().ok()?));
-        let window = window.and_then(|seconds| seconds.try_into().ok());
+        let window = window.and_then(|seconds| seconds.to_string().parse().ok());
         Some(RateLimit {
             max_requests: max.or(NonZeroU32::new(default_max))?,
             window_seconds: window.unwrap_or(Seconds::whole(10)),

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use a2a_files::Problems;
+use a2a_files::{Period, Problems};
 use a2a_spec::{AgentCard, AgentProvider, AgentSkill};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
@@ -266,14 +266,12 @@ impl OtlpConfig {
     }
 }
 
-/// A positive number of seconds, which may have a fraction.
+/// A positive length of time: a number of seconds, or text such as `30m`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(try_from = "f64")]
+#[serde(try_from = "Period")]
 pub struct Seconds(Duration);
 
 impl Seconds {
-    const TEN_YEARS: f64 = 10.0 * 365.0 * 24.0 * 3600.0;
-
     /// The length of time.
     pub const fn get(self) -> Duration {
         self.0
@@ -284,15 +282,11 @@ impl Seconds {
     }
 }
 
-impl TryFrom<f64> for Seconds {
+impl TryFrom<Period> for Seconds {
     type Error = InvalidValue;
 
-    fn try_from(seconds: f64) -> Result<Self, InvalidValue> {
-        if (0.001..=Self::TEN_YEARS).contains(&seconds) {
-            Ok(Self(Duration::from_secs_f64(seconds)))
-        } else {
-            Err(InvalidValue("a number of seconds from 0.001 to ten years"))
-        }
+    fn try_from(period: Period) -> Result<Self, InvalidValue> {
+        if period.get().as_millis() == 0 { Err(NOT_SECONDS) } else { Ok(Self(period.get())) }
     }
 }
 
@@ -300,9 +294,11 @@ impl FromStr for Seconds {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        text.parse().unwrap_or(f64::NAN).try_into()
+        text.parse::<Period>().map_err(|_| NOT_SECONDS)?.try_into()
     }
 }
+
+const NOT_SECONDS: InvalidValue = InvalidValue("a number of seconds from 0.001 to ten years");
 
 /// An absolute `http` or `https` URL without a password, kept as it was written.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
