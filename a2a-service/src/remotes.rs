@@ -101,7 +101,7 @@ impl Remote {
         match async { self.api().await?.cancel_task(call, CancelTaskRequest::new(&id)).await }.await
         {
             Err(error) if error.kind() != ErrorKind::TaskNotCancelable => {
-                tracing::warn!(remote = ?self.name, task = ?id, ?error, "cannot cancel a remote task");
+                tracing::warn!(remote = ?self.name, task = ?id, %error, "cannot cancel a remote task");
             }
             _ => {}
         }

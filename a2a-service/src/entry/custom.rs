@@ -159,7 +159,7 @@ fn frames(
             }
         }
     };
-    sse::response(items, KEEP_ALIVE, encode).into_response()
+    (STREAM_HEADERS, sse::response(items, KEEP_ALIVE, encode)).into_response()
 }
 
 async fn answer(mut items: EventStream) -> Response {
@@ -189,11 +189,18 @@ fn single(status: StatusCode, mut body: Value, request: &ChannelRequest) -> Resp
     body["agent_id"] = request.agent_id.as_str().into();
     if request.stream {
         let encode = |body, out: &mut sse::Writer| out.json(&body);
-        (status, sse::response(stream::iter([body]), KEEP_ALIVE, encode)).into_response()
+        (status, STREAM_HEADERS, sse::response(stream::iter([body]), KEEP_ALIVE, encode))
+            .into_response()
     } else {
         (status, axum::Json(body)).into_response()
     }
 }
+
+const STREAM_HEADERS: [(&str, &str); 3] = [
+    ("content-type", "text/event-stream; charset=utf-8"),
+    ("cache-control", "no-cache"),
+    ("connection", "keep-alive"),
+];
 
 /// How long a stream is quiet before it gets a comment. Some gateways hang up after ten seconds.
 const KEEP_ALIVE: Duration = Duration::from_secs(5);

@@ -1,5 +1,7 @@
 //! The error bodies of the custom entry.
 
+use std::error::Error;
+
 use a2a_spec::{A2aError, ErrorKind};
 use axum::Json;
 use axum::response::{IntoResponse, Response};
@@ -39,7 +41,7 @@ impl From<A2aError> for Failure {
         let status =
             StatusCode::from_u16(kind.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         if status.is_server_error() {
-            tracing::warn!(?error, "cannot serve a request");
+            tracing::warn!(error = &error as &dyn Error, "cannot serve a request");
         }
         Self::new(status, &kind.reason().to_ascii_lowercase(), message)
     }

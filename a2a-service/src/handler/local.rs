@@ -49,7 +49,10 @@ impl Handler for LocalAgentHandler {
             let event = match event {
                 Ok(event) => NormalizedEvent::new(Party::LocalAgent, event),
                 Err(error) => {
-                    tracing::error!(?error, "the local agent failed");
+                    tracing::error!(
+                        error = &*error as &dyn std::error::Error,
+                        "the local agent failed"
+                    );
                     turn.heartbeat.end("error", turn).await?;
                     return Ok(Flow::failed("the local agent failed"));
                 }

@@ -13,7 +13,12 @@ pub(super) enum Match {
 /// An expected text that ends in this stands for any text that starts like it.
 pub(super) const ANY_REST: char = '…';
 
-pub(super) fn compare(place: &str, expected: &Value, found: &Value, how: Match) -> anyhow::Result<()> {
+pub(super) fn compare(
+    place: &str,
+    expected: &Value,
+    found: &Value,
+    how: Match,
+) -> anyhow::Result<()> {
     let same = match (expected, found) {
         (Value::Object(expected), Value::Object(found)) => {
             for (name, value) in expected {
@@ -33,9 +38,9 @@ pub(super) fn compare(place: &str, expected: &Value, found: &Value, how: Match) 
             expected.len() == found.len() || how == Match::AtLeast && expected.len() < found.len()
         }
         (Value::Number(expected), Value::Number(found)) => expected.as_f64() == found.as_f64(),
-        (Value::String(expected), Value::String(found)) => {
-            expected.strip_suffix(ANY_REST).map_or(expected == found, |start| found.starts_with(start))
-        }
+        (Value::String(expected), Value::String(found)) => expected
+            .strip_suffix(ANY_REST)
+            .map_or(expected == found, |start| found.starts_with(start)),
         _ => expected == found,
     };
     ensure!(same, "{place}: expected {expected}, found {found}");

@@ -20,7 +20,9 @@ pub(super) fn apply(exchange: &mut Exchange) -> anyhow::Result<()> {
         our_layout(task);
     }
 
-    let Some(body) = exchange.response.get_mut("body").filter(|body| body.is_object()) else { return Ok(()) };
+    let Some(body) = exchange.response.get_mut("body").filter(|body| body.is_object()) else {
+        return Ok(());
+    };
     if body["error"] == "invalid_json" {
         body["message"] = format!("请求 body 非合法 JSON 格式：{ANY_REST}").into();
     }
@@ -29,7 +31,8 @@ pub(super) fn apply(exchange: &mut Exchange) -> anyhow::Result<()> {
     }
     if exchange.request["body"]["method"] == "tasks/get" {
         // The standard entry also speaks 0.3.
-        *body = json!({ "id": 1, "result": { "kind": "task", "status": { "state": "completed" } } });
+        *body =
+            json!({ "id": 1, "result": { "kind": "task", "status": { "state": "completed" } } });
     } else if let Some(wording) = body.pointer_mut("/error/message") {
         *wording = ANY_REST.to_string().into();
     }
@@ -40,7 +43,8 @@ pub(super) fn apply(exchange: &mut Exchange) -> anyhow::Result<()> {
 fn narrow(message: &mut Value, request: &Value) {
     message["metadata"] = json!({ "cascade_depth": 1 });
     let data = &mut message["parts"][1]["data"];
-    let envelope = if data.get("session_context").is_some() { &mut data["session_context"] } else { data };
+    let envelope =
+        if data.get("session_context").is_some() { &mut data["session_context"] } else { data };
     if let Some(headers) = envelope["headers"].as_object_mut() {
         headers.retain(|name, _| name == "x-user-id");
     }
@@ -52,7 +56,8 @@ fn narrow(message: &mut Value, request: &Value) {
 /// U2: the caller learns what the remote asks.
 fn pass_on_the_question(exchange: &mut Exchange) {
     let last = exchange.remote_calls.last().and_then(|call| call["responses"].as_array()?.last());
-    let question = last.and_then(|item| item.pointer("/statusUpdate/status/message/parts/0/text")).cloned();
+    let question =
+        last.and_then(|item| item.pointer("/statusUpdate/status/message/parts/0/text")).cloned();
     if let Some(question) = question
         && let Some(frame) = frames(exchange).last_mut()
         && frame["success"] == true
@@ -74,7 +79,9 @@ fn number_heartbeats(exchange: &mut Exchange) {
 fn our_layout(task: &mut Value) {
     let waits = task["status"]["state"].as_str().is_some_and(|state| state.ends_with("_REQUIRED"));
     if let Some(metadata) = task["metadata"].as_object_mut() {
-        metadata.retain(|name, value| *value != "" && *value != json!([]) && (waits || name != "remote_task_id"));
+        metadata.retain(|name, value| {
+            *value != "" && *value != json!([]) && (waits || name != "remote_task_id")
+        });
     }
 }
 
@@ -88,9 +95,7 @@ fn correct(defect: &str, exchange: &mut Exchange) -> anyhow::Result<()> {
         (frame["success"], frame["error"]) = (false.into(), why.into());
         frame
     };
-    let run = |query: &str, result: Value| {
-        json!({ "query": query, "conv_id": conversation, "cascade_result": result, "is_sub_agent": false, "events": [] })
-    };
+    let run = |query: &str, result: Value| json!({ "query": query, "conv_id": conversation, "cascade_result": result, "is_sub_agent": false, "events": [] });
 
     let state = match (defect, query.as_str()) {
         ("U2", "Paris") => {
@@ -106,13 +111,18 @@ fn correct(defect: &str, exchange: &mut Exchange) -> anyhow::Result<()> {
             });
             let remote_id = &exchange.store_after["task"]["metadata"]["remote_task_id"];
             let responses = json!([{ "task": { "id": remote_id, "status": status } }]);
-            exchange.remote_calls = vec![json!({ "request": { "params": { "message": answer } }, "responses": responses })];
+            exchange.remote_calls = vec![
+                json!({ "request": { "params": { "message": answer } }, "responses": responses }),
+            ];
             exchange.agent_calls[0]["query"] = "".into();
             exchange.agent_calls[0]["cascade_result"] = json!({ "workflow_result": "ticket 7" });
             "COMPLETED"
         }
         ("U2", _) => {
-            exchange.response["frames"].as_array_mut().context("no frames")?.insert(1, frame("thought", "plain text"));
+            exchange.response["frames"]
+                .as_array_mut()
+                .context("no frames")?
+                .insert(1, frame("thought", "plain text"));
             "AUTH_REQUIRED"
         }
         ("U3", _) => {
@@ -120,7 +130,8 @@ fn correct(defect: &str, exchange: &mut Exchange) -> anyhow::Result<()> {
             exchange.response["frames"] = json!([exchange.response["frames"][0], failed(&why)]);
             let failure = json!({ "workflow_result": null, "error": "upstream_failed" });
             exchange.agent_calls.push(run(&query, failure));
-            exchange.store_after["task"]["metadata"]["sub_tasks"] = json!([exchange.remote_calls[0]["responses"][0]["task"]["id"]]);
+            exchange.store_after["task"]["metadata"]["sub_tasks"] =
+                json!([exchange.remote_calls[0]["responses"][0]["task"]["id"]]);
             "FAILED"
         }
         ("U5", _) => {
@@ -131,7 +142,10 @@ fn correct(defect: &str, exchange: &mut Exchange) -> anyhow::Result<()> {
             let why = "the local agent failed";
             match frames(exchange).last_mut() {
                 Some(last) => *last = failed(why),
-                None => exchange.response["body"] = json!({ "success": false, "answer": "", "error": why }),
+                None => {
+                    exchange.response["body"] =
+                        json!({ "success": false, "answer": "", "error": why })
+                }
             }
             "FAILED"
         }
@@ -143,20 +157,24 @@ fn correct(defect: &str, exchange: &mut Exchange) -> anyhow::Result<()> {
             let why = "sub agent ended as INPUT_REQUIRED: Which city?";
             let end = json!({ "event": "node_end", "status": "failed", "error": why });
             exchange.response["frames"][2]["custom_rsp_data"]["data"] = end;
-            exchange.agent_calls[1]["cascade_result"]["sub_agent_results"][0] =
-                json!({ "entity_id": "a", "status": "failed", "content": "", "error": why, "child_task_id": "" });
+            exchange.agent_calls[1]["cascade_result"]["sub_agent_results"][0] = json!({ "entity_id": "a", "status": "failed", "content": "", "error": why, "child_task_id": "" });
             "COMPLETED"
         }
         ("U11", _) => {
             let working = json!({ "status": { "state": "TASK_STATE_WORKING" } });
-            let opening = [json!({ "result": { "task": { "contextId": "r2" } } }), json!({ "result": { "statusUpdate": working } })];
+            let opening = [
+                json!({ "result": { "task": { "contextId": "r2" } } }),
+                json!({ "result": { "statusUpdate": working } }),
+            ];
             exchange.response["frames"].as_array_mut().context("no frames")?.splice(..0, opening);
-            exchange.response["headers"]["cache-control"] = "no-cache".into();
+            // These are the transport's headers, as on any other A2A stream of ours.
+            exchange.response["headers"] = json!({ "content-type": "text/event-stream" });
             return Ok(());
         }
         ("U14", _) => {
             let raw = exchange.response["raw_body"].as_str().context("no body")?;
-            let refusal: Value = serde_json::from_str(raw.trim_start_matches("data: ").trim_end_matches("\\n"))?;
+            let refusal: Value =
+                serde_json::from_str(raw.trim_start_matches("data: ").trim_end_matches("\\n"))?;
             exchange.response["frames"] = json!([refusal]);
             return Ok(());
         }
@@ -177,5 +195,9 @@ fn agent_frame(conversation: &str, event: &str, content: &str) -> Value {
 }
 
 fn frames(exchange: &mut Exchange) -> &mut [Value] {
-    exchange.response.get_mut("frames").and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+    exchange
+        .response
+        .get_mut("frames")
+        .and_then(Value::as_array_mut)
+        .map_or(&mut [], Vec::as_mut_slice)
 }

@@ -30,7 +30,10 @@ pub(super) async fn run(path: &Path, report: &mut Report) -> anyhow::Result<()> 
         let exchanges: Vec<Exchange> = serde_json::from_str(&std::fs::read_to_string(&file)?)?;
         for (at, exchange) in exchanges.into_iter().enumerate() {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
-            report.record(&format!("service/{name}#{at}"), replay(exchange, &stage, &mut task_ids).await);
+            report.record(
+                &format!("service/{name}#{at}"),
+                replay(exchange, &stage, &mut task_ids).await,
+            );
         }
     }
     Ok(())
@@ -48,24 +51,23 @@ struct Exchange {
 }
 
 /// `task_ids` leads from the recording's ids to ours.
-async fn replay(mut exchange: Exchange, stage: &Stage, task_ids: &mut HashMap<String, Value>) -> anyhow::Result<()> {
+async fn replay(
+    mut exchange: Exchange,
+    stage: &Stage,
+    task_ids: &mut HashMap<String, Value>,
+) -> anyhow::Result<()> {
     departures::apply(&mut exchange)?;
     if let Some(id) = exchange.request.pointer_mut("/body/params/id") {
         *id = id.as_str().and_then(|id| task_ids.get(id)).context("an unknown task")?.clone();
     }
     let seen = stage.play(&exchange).await?;
 
-    let mut expected = exchange.response;
-    if let Some(headers) = expected["headers"].as_object_mut() {
-        // HTTP/1.1 keeps connections open unasked, and an event stream is always UTF-8.
-        headers.remove("connection");
-        let media_type = headers["content-type"].as_str().unwrap_or_default().replace("; charset=utf-8", "");
-        headers["content-type"] = media_type.into();
-    }
+    let expected = exchange.response;
     compare("status", &expected["status"], &seen.response["status"], Match::Exact)?;
     compare("headers", &expected["headers"], &seen.response["headers"], Match::AtLeast)?;
     // Cards and tasks hold more than upstream's: its stored tasks lack their answers (U13).
-    let is_standard = exchange.request["path"].as_str().is_some_and(|path| path.starts_with("/a2a"));
+    let is_standard =
+        exchange.request["path"].as_str().is_some_and(|path| path.starts_with("/a2a"));
     let how = if is_standard { Match::AtLeast } else { Match::Exact };
     compare("body", &expected["body"], &seen.response["body"], how)?;
     compare("frames", &by_branch(&expected["frames"]), &by_branch(&seen.response["frames"]), how)?;
@@ -75,7 +77,8 @@ async fn replay(mut exchange: Exchange, stage: &Stage, task_ids: &mut HashMap<St
         call
     });
     compare("agent_calls", &inputs.collect(), &seen.agent_calls.into(), Match::Exact)?;
-    let sent = exchange.remote_calls.iter().map(|call| call["request"]["params"]["message"].clone());
+    let sent =
+        exchange.remote_calls.iter().map(|call| call["request"]["params"]["message"].clone());
     compare("remote_calls", &by_text(sent.collect()), &by_text(seen.remote_calls), Match::Exact)?;
 
     let stored = &exchange.store_after["task"];
@@ -84,7 +87,10 @@ async fn replay(mut exchange: Exchange, stage: &Stage, task_ids: &mut HashMap<St
         compare("store_after", stored, &task, Match::AtLeast)?;
         let is_new = !task_ids.values().any(|id| *id == task["id"]);
         let earlier = task_ids.insert(recorded_id.into(), task["id"].clone());
-        ensure!(earlier.map_or(is_new, |id| id == task["id"]), "the turn did not get the recorded task");
+        ensure!(
+            earlier.map_or(is_new, |id| id == task["id"]),
+            "the turn did not get the recorded task"
+        );
     }
     Ok(())
 }
@@ -92,7 +98,8 @@ async fn replay(mut exchange: Exchange, stage: &Stage, task_ids: &mut HashMap<St
 /// Frames in their order, except that each run of parallel branches is sorted by branch.
 fn by_branch(frames: &Value) -> Value {
     let mut frames = frames.as_array().cloned().unwrap_or_default();
-    let branch = |frame: &Value| frame["custom_rsp_data"].get("sub_task_path").map(Value::to_string);
+    let branch =
+        |frame: &Value| frame["custom_rsp_data"].get("sub_task_path").map(Value::to_string);
     for run in frames.chunk_by_mut(|a, b| branch(a).is_some() == branch(b).is_some()) {
         run.sort_by_key(branch);
     }

@@ -37,7 +37,10 @@ pub(super) struct Seen {
 impl Stage {
     pub(super) async fn start(folder: &Path) -> anyhow::Result<Self> {
         let (cast, anywhere) = (Cast::default(), ([127, 0, 0, 1], 0).into());
-        let remote = A2aService::new(AgentCard::new("Remote", "Acts out a recording"), Arc::new(cast.clone()));
+        let remote = A2aService::new(
+            AgentCard::new("Remote", "Acts out a recording"),
+            Arc::new(cast.clone()),
+        );
         let remote = Listener::bind(anywhere).await?.spawn(remote);
 
         let mut config = ServiceConfig {
@@ -46,18 +49,26 @@ impl Stage {
             ..ServiceConfig::default()
         };
         config.card.name = Some("DPA Service".into());
-        config.card.description = Some("EDPA 编排服务：规划并委托 VersatileAdapter 执行子任务".into());
+        config.card.description =
+            Some("EDPA 编排服务：规划并委托 VersatileAdapter 执行子任务".into());
         config.apply_env(&|name| match name {
             "VERSATILE_ADAPTER_URL" => Some(remote.url().into()),
             _ => RECORDED_WITH.iter().find(|it| it.0 == name).map(|it| it.1.into()),
         })?;
         let service = Service::builder(config).agent(cast.clone()).build().await?;
-        Ok(Self { serving: Listener::bind(anywhere).await?.spawn(service.router()), service, cast, remote })
+        Ok(Self {
+            serving: Listener::bind(anywhere).await?.spawn(service.router()),
+            service,
+            cast,
+            remote,
+        })
     }
 
     pub(super) async fn play(&self, exchange: &Exchange) -> anyhow::Result<Seen> {
         let mut script = exchange.clone();
-        let moved = json!(script.agent_calls).to_string().replace("http://localhost:8092", self.remote.url());
+        let moved = json!(script.agent_calls)
+            .to_string()
+            .replace("http://localhost:8092", self.remote.url());
         script.agent_calls = serde_json::from_str(&moved)?;
         *self.cast.scene.lock() = (script, Seen::default());
         self.cast.frames_read.send_replace(0);
@@ -79,7 +90,8 @@ impl Stage {
             }
             Ok(())
         };
-        let played = tokio::time::timeout(PATIENCE, async { tokio::try_join!(self.fetch(request), cancel) });
+        let played =
+            tokio::time::timeout(PATIENCE, async { tokio::try_join!(self.fetch(request), cancel) });
         let (response, ()) = played.await??;
         Ok(Seen { response, ..std::mem::take(&mut self.cast.scene.lock().1) })
     }
@@ -98,18 +110,21 @@ impl Stage {
             request = request.header(name, value.as_str().unwrap_or_default());
         }
         let body = recorded.get("body").map_or_else(|| text("raw_body").into(), Value::to_string);
-        let sent = HttpClient::new().send(request.body(body.into())?, Some(Instant::now() + PATIENCE)).await?;
+        let sent = HttpClient::new()
+            .send(request.body(body.into())?, Some(Instant::now() + PATIENCE))
+            .await?;
 
         let (head, body) = sent.into_parts();
         let mut response = json!({ "status": head.status.as_u16() });
         for (name, value) in &head.headers {
-            response["headers"][name.as_str()] = value.to_str()?.replace("; charset=utf-8", "").into();
+            response["headers"][name.as_str()] = value.to_str()?.into();
         }
         if !sse::is_event_stream(&head.headers) {
             response["body"] = serde_json::from_slice(&body.bytes(MAX_MESSAGE_BYTES).await?)?;
             return Ok(response);
         }
-        let (mut reader, mut frames) = (sse::Reader::new(body, MAX_MESSAGE_BYTES), Vec::<Value>::new());
+        let (mut reader, mut frames) =
+            (sse::Reader::new(body, MAX_MESSAGE_BYTES), Vec::<Value>::new());
         while let Some(event) = reader.next().await {
             frames.push(serde_json::from_slice(&event?.data)?);
             self.cast.frames_read.send_replace(frames.len());
@@ -128,8 +143,10 @@ struct Cast {
 impl LocalAgent for Cast {
     fn run(&self, run: Invocation) -> Events {
         let (script, seen) = &mut *self.scene.lock();
-        let recorded = script.agent_calls.get(seen.agent_calls.len()).map(|call| call["events"].to_string());
-        let events: Vec<Event> = recorded.and_then(|events| serde_json::from_str(&events).ok()).unwrap_or_default();
+        let recorded =
+            script.agent_calls.get(seen.agent_calls.len()).map(|call| call["events"].to_string());
+        let events: Vec<Event> =
+            recorded.and_then(|events| serde_json::from_str(&events).ok()).unwrap_or_default();
         seen.agent_calls.push(json!({
             "query": run.query, "conv_id": run.conv_id, "cascade_result": run.cascade_result,
             "is_sub_agent": run.context.is_sub_agent, "events": null,
@@ -137,7 +154,9 @@ impl LocalAgent for Cast {
 
         // The recorded agent paused after its first event: for heartbeats, or to be cancelled.
         let frames = script.response["frames"].as_array().cloned().unwrap_or_default();
-        let beats = frames.iter().filter(|frame| frame["custom_rsp_data"]["data"]["heartbeat_type"] == "normal");
+        let beats = frames
+            .iter()
+            .filter(|frame| frame["custom_rsp_data"]["data"]["heartbeat_type"] == "normal");
         let resumes_at = match (script.defect.as_deref(), beats.count()) {
             (Some("U5"), _) => usize::MAX,
             (_, 0) => 0,
@@ -151,22 +170,34 @@ impl LocalAgent for Cast {
                 Ok(event)
             }
         });
-        let crash = (script.defect.as_deref() == Some("U7")).then(|| Err("the agent crashed".into()));
+        let crash =
+            (script.defect.as_deref() == Some("U7")).then(|| Err("the agent crashed".into()));
         paced.chain(stream::iter(crash)).boxed()
     }
 }
 
 #[async_trait]
 impl A2aApi for Cast {
-    async fn send_message(&self, _: CallContext, _: SendMessageRequest) -> Result<SendMessageResponse, A2aError> {
+    async fn send_message(
+        &self,
+        _: CallContext,
+        _: SendMessageRequest,
+    ) -> Result<SendMessageResponse, A2aError> {
         Err(Operation::SendMessage.unsupported())
     }
 
-    async fn send_streaming_message(&self, _: CallContext, request: SendMessageRequest) -> Result<EventStream, A2aError> {
+    async fn send_streaming_message(
+        &self,
+        _: CallContext,
+        request: SendMessageRequest,
+    ) -> Result<EventStream, A2aError> {
         let (script, seen) = &mut *self.scene.lock();
         seen.remote_calls.push(json!(request.message));
         let text = request.message.text();
-        let call = script.remote_calls.iter().find(|call| call["request"]["params"]["message"]["parts"][0]["text"] == text);
+        let call = script
+            .remote_calls
+            .iter()
+            .find(|call| call["request"]["params"]["message"]["parts"][0]["text"] == text);
         let responses = call.map(|call| call["responses"].to_string()).unwrap_or_default();
         let responses: Vec<_> = serde_json::from_str(&responses).map_err(A2aError::internal)?;
         Ok(stream::iter(responses).map(Ok).boxed())
@@ -176,7 +207,11 @@ impl A2aApi for Cast {
         Err(A2aError::task_not_found(&request.id))
     }
 
-    async fn cancel_task(&self, _: CallContext, request: CancelTaskRequest) -> Result<Task, A2aError> {
+    async fn cancel_task(
+        &self,
+        _: CallContext,
+        request: CancelTaskRequest,
+    ) -> Result<Task, A2aError> {
         Err(A2aError::task_not_found(&request.id))
     }
 }
