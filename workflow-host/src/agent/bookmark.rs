@@ -1,0 +1,31 @@
+//! How far a task's caller has been told about its run.
+
+use a2a_spec::{Json, JsonError, Metadata, Task};
+use serde::{Deserialize, Serialize};
+
+/// Kept in the task's metadata and written with each status, so a later turn goes on from it.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Bookmark {
+    /// The number of the last event that was reported.
+    pub(super) last_event: u64,
+    /// The last question that was put.
+    pub(super) question: Option<u32>,
+}
+
+impl Bookmark {
+    pub(super) fn of(task: Option<&Task>) -> Self {
+        task.and_then(|task| task.metadata.get(KEY)?.decode().ok()).unwrap_or_default()
+    }
+
+    /// Whether the run may not have started yet.
+    pub(super) fn is_at_start(&self) -> bool {
+        self.last_event == 0
+    }
+
+    pub(super) fn to_metadata(self, run_id: &str) -> Result<Metadata, JsonError> {
+        Ok(Metadata::new().with("runId", Json::string(run_id)).with(KEY, Json::encode(&self)?))
+    }
+}
+
+const KEY: &str = "runProgress";

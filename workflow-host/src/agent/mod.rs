@@ -1,0 +1,209 @@
+//! A workflow as an A2A agent: one task is one run.
+
+mod bookmark;
+mod follow;
+mod report;
+
+use a2a_server::{Agent, AgentResult, Stop, Turn};
+use a2a_spec::{AgentCard, AgentSkill, CallContext, Caller, Message, Part, Task, Text};
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use serde::Deserialize;
+use workflow_engine::journal::{JournalError, RunFilter, RunStatus};
+use workflow_engine::psop::CheckedWorkflow;
+use workflow_engine::{Answer, Command, Question, RunError};
+
+use self::bookmark::Bookmark;
+use self::follow::Follower;
+use crate::{Host, LiveError, LiveRuns, NewRun, answer_in_words};
+
+/// Serves a workflow as an agent.
+///
+/// A message starts a journaled run with its text as the intent. Events arrive as `WORKING`
+/// statuses and each step's outputs as an artifact. When the run parks, the task becomes
+/// `INPUT_REQUIRED` with a question, which the caller's next message answers. Cancelling the task
+/// cancels the run, and stopping the server does not.
+#[derive(Clone, Debug)]
+pub struct WorkflowAgent {
+    workflow: CheckedWorkflow,
+    host: Host,
+    live: LiveRuns,
+    language: Option<Text>,
+}
+
+impl WorkflowAgent {
+    /// Runs `workflow` on `host`.
+    pub fn new(workflow: CheckedWorkflow, host: Host, live: LiveRuns) -> Self {
+        Self { workflow, host, live, language: None }
+    }
+
+    /// Sets the language that callbacks are given.
+    #[must_use]
+    pub fn with_language(self, language: impl Into<Text>) -> Self {
+        Self { language: Some(language.into()), ..self }
+    }
+
+    /// A card named after the workflow, with one skill and no interfaces.
+    pub fn card(&self) -> AgentCard {
+        fn or<'a>(text: &'a str, otherwise: &'a str) -> &'a str {
+            if text.trim().is_empty() { otherwise } else { text }
+        }
+
+        let name = or(&self.workflow.name, "Workflow");
+        let description = or(&self.workflow.description, "Runs a workflow for the message's text.");
+        let skill = AgentSkill::new(or(&self.workflow.id, "run-workflow"), description);
+        AgentCard::new(name, description).with_skill(AgentSkill { name: name.into(), ..skill })
+    }
+
+    /// Starts a run without an A2A task, which a restart resumes like any other of this agent.
+    pub async fn start(&self, caller: Option<Caller>, intent: Text) -> Result<Text, LiveError> {
+        let id = run_id(&a2a_spec::TaskId::random());
+        self.live.start(&self.host, self.new_run(id, caller, intent)).await
+    }
+
+    /// Resumes the runs of this agent that a stop or a crash left unfinished, and counts them.
+    ///
+    /// Call it at start-up: a task store in memory has forgotten their tasks.
+    pub async fn resume_interrupted(&self) -> Result<usize, LiveError> {
+        let mut filter = RunFilter {
+            status: Some(RunStatus::Interrupted),
+            workflow: Some(self.workflow.name.clone()),
+            ..RunFilter::default()
+        };
+        let mut resumed = 0;
+        loop {
+            let page = self.live.runs().list(&filter).await?;
+            let Some(last) = page.last() else { return Ok(resumed) };
+            filter.before = Some(last.id.clone());
+            for run in page.iter().filter(|run| is_served(&run.id)) {
+                match self.live.resume(run.caller.as_ref(), &run.id).await {
+                    Ok(()) => resumed += 1,
+                    Err(error) => tracing::error!(run = %run.id, %error, "cannot resume the run"),
+                }
+            }
+        }
+    }
+
+    fn new_run(&self, id: Text, caller: Option<Caller>, intent: Text) -> NewRun {
+        let run = NewRun::new(self.workflow.clone(), intent);
+        NewRun { id: Some(id), caller, language: self.language.clone(), ..run }
+    }
+
+    /// Does what the turn's message asks, once however often the turn is recovered. Returns what
+    /// to tell the caller if it was an answer that could not be used.
+    async fn take_message(
+        &self,
+        turn: &Turn,
+        id: &Text,
+        bookmark: &Bookmark,
+    ) -> Result<Option<String>, LiveError> {
+        let caller = turn.call().caller.as_ref();
+        if bookmark.is_at_start() {
+            let run = self.new_run(id.clone(), caller.cloned(), words_of(turn.message()).into());
+            let run = NewRun { trace: turn.call().trace.clone(), ..run };
+            return match self.live.start(&self.host, run).await {
+                Ok(_) => Ok(None),
+                Err(LiveError::Run(RunError::Journal(
+                    JournalError::Exists(_) | JournalError::Owned(_),
+                ))) => Ok(None),
+                Err(error) => Err(error),
+            };
+        }
+        let open = self.live.runs().for_caller(caller.cloned()).read(id).await?.questions();
+        let command = match answer_of(turn.message(), bookmark.question, &open) {
+            Ok(Some(command)) => command,
+            Ok(None) => return Ok(None),
+            Err(unclear) => return Ok(Some(unclear)),
+        };
+        match self.live.submit(caller, id, command).await {
+            Err(LiveError::Run(RunError::Refused(refusal))) => Ok(Some(refusal.to_string())),
+            submitted => submitted.map(|()| None),
+        }
+    }
+
+    async fn cancel(&self, caller: Option<&Caller>, id: &str) -> AgentResult {
+        match self.live.submit(caller, id, Command::Cancel).await {
+            // It has ended, or has not begun and its turn will cancel it.
+            Err(LiveError::Run(
+                RunError::Refused(_) | RunError::Journal(JournalError::NotFound(_)),
+            )) => Ok(()),
+            submitted => Ok(submitted?),
+        }
+    }
+}
+
+#[async_trait]
+impl Agent for WorkflowAgent {
+    async fn execute(&self, turn: Turn) -> AgentResult {
+        // Having polled this, the turn is not dropped between starting a run and cancelling it.
+        if turn.stopped().now_or_never().is_some() {
+            return Ok(());
+        }
+        let (id, bookmark) = (run_id(turn.task_id()), Bookmark::of(turn.previous()));
+        // No run may start for a task that a crash could make the server forget.
+        turn.working().await?;
+        turn.saved().await?;
+
+        let taken = self.take_message(&turn, &id, &bookmark).await;
+        let follower = Follower { live: &self.live, turn: &turn, id: &id, bookmark };
+        let stop = tokio::select! {
+            biased;
+            stop = turn.stopped() => stop,
+            followed = follower.follow(taken) => return followed,
+        };
+        match stop {
+            Stop::Canceled => self.cancel(turn.call().caller.as_ref(), &id).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn recover(&self, turn: Turn) -> AgentResult {
+        self.execute(turn).await
+    }
+
+    async fn canceled(&self, call: CallContext, task: Task) -> AgentResult {
+        self.cancel(call.caller.as_ref(), &run_id(&task.id)).await
+    }
+}
+
+fn run_id(task_id: &str) -> Text {
+    format!("{SERVED}{task_id}").into()
+}
+
+pub(crate) fn is_served(run_id: &str) -> bool {
+    run_id.starts_with(SERVED)
+}
+
+/// The text parts, or for a message without any, its data as JSON.
+fn words_of(message: &Message) -> String {
+    let texts = Vec::from_iter(message.parts.iter().filter_map(Part::as_text));
+    let data = || message.parts.iter().filter_map(Part::as_data).map(|data| data.get()).collect();
+    if texts.is_empty() { data() } else { texts }.join("\n")
+}
+
+/// Words answer only the question that the caller was shown. If that has been settled meanwhile,
+/// they must not count for the next one.
+fn answer_of(
+    message: &Message,
+    shown: Option<u32>,
+    open: &[Question],
+) -> Result<Option<Command>, String> {
+    #[derive(Deserialize)]
+    struct Exact {
+        question: u32,
+        answer: a2a_spec::Json,
+    }
+
+    let exact = message.parts.iter().filter_map(Part::as_data).find_map(|data| data.decode().ok());
+    let id = exact.as_ref().map(|exact: &Exact| exact.question).or(shown);
+    let Some(question) = open.iter().find(|question| Some(question.id) == id) else {
+        return Ok(None);
+    };
+    let answer: Answer = match exact {
+        Some(exact) => exact.answer.decode().map_err(|error| error.to_string())?,
+        None => answer_in_words(question, &words_of(message)).map_err(|error| error.to_string())?,
+    };
+    Ok(Some(Command::Answer { question: question.id, answer }))
+}
+
+const SERVED: &str = "task-";

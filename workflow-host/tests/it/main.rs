@@ -1,0 +1,11 @@
+//! Tests of the control points and hosts, through real runs against scripted agents.
+
+mod answers;
+mod callbacks;
+mod cards;
+mod default_control;
+mod policy;
+mod policy_check;
+mod proposals;
+mod served;
+mod support;

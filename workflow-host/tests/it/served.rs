@@ -1,0 +1,230 @@
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2a_server::AgentServer;
+use a2a_spec::{
+    A2aApi, CallContext, Caller, CancelTaskRequest, ErrorKind, GetTaskRequest, Json, Message, Part,
+    SendMessageRequest, SendMessageResponse, StreamResponse, Task, TaskId, TaskState,
+};
+use futures_util::StreamExt;
+use workflow_engine::journal::{RunFilter, RunStatus};
+use workflow_engine::{Answer, Command, RouteDecision, Runs};
+use workflow_host::{Host, LiveRuns, WorkflowAgent};
+
+use crate::support::{Bench, INTENT, LOOK_AND_MEND, PROBE_AND_FIELD, assert_holds, soon};
+
+const ALLOWING: &str = "routes: [{ decide: allow }]";
+const HELD_FIELD: &str =
+    "agents: [{ name: Probe }, { name: Field, steps: [{ hold: gate }, { artifact: Mended }] }]";
+
+struct Served {
+    server: AgentServer,
+    agent: WorkflowAgent,
+    live: LiveRuns,
+}
+
+impl Served {
+    async fn start(bench: &Bench, policy: &str, state: &Path, store: &str) -> Self {
+        let control = Arc::new(bench.control(policy).build().expect("the policy needs nothing"));
+        let host = Host { client: bench.client.clone(), control, setup: Json::null() };
+        let live = LiveRuns::new(Runs::open(state).expect("the journal opens"), host.clone());
+        let agent = WorkflowAgent::new(bench.workflow.clone(), host, live.clone());
+        let store = a2a_server::store::open(store, None).await.expect("the store opens");
+        let server = AgentServer::builder(agent.card(), agent.clone()).store(store).build();
+        Self { server, agent, live }
+    }
+
+    async fn send(&self, message: Message) -> Task {
+        self.request(SendMessageRequest::new(message)).await
+    }
+
+    async fn launch(&self) -> TaskId {
+        let mut request = SendMessageRequest::new(words(INTENT));
+        request.configuration.return_immediately = true;
+        self.request(request).await.id
+    }
+
+    async fn request(&self, request: SendMessageRequest) -> Task {
+        match soon(self.server.send_message(alice(), request)).await {
+            Ok(SendMessageResponse::Task(task)) => task,
+            other => panic!("no task came back: {other:?}"),
+        }
+    }
+
+    async fn ended(&self, id: &TaskId) -> Task {
+        soon(async {
+            loop {
+                let task = self.server.get_task(alice(), GetTaskRequest::new(id)).await;
+                match task.expect("the task exists") {
+                    task if task.status.state.is_terminal() => return task,
+                    _ => tokio::time::sleep(Duration::from_millis(20)).await,
+                }
+            }
+        })
+        .await
+    }
+
+    /// The status in which the only run finishes.
+    async fn run_status(&self) -> RunStatus {
+        let runs = self.live.runs().list(&RunFilter::default()).await.expect("runs are listed");
+        let [run] = &runs[..] else { panic!("there is not exactly one run: {runs:?}") };
+        let mut run = self.live.runs().read(&run.id).await.expect("the run is stored");
+        while !run.summary().status.is_finished() {
+            soon(run.changed()).await.expect("the journal is readable");
+        }
+        run.summary().status
+    }
+
+    async fn stop(self) {
+        self.server.shutdown(Duration::ZERO).await;
+        self.live.shutdown().await;
+    }
+}
+
+fn alice() -> CallContext {
+    let mut call = CallContext::new();
+    call.caller = Some("alice".into());
+    call
+}
+
+fn words(text: &str) -> Message {
+    Message::user([Part::text(text)])
+}
+
+fn status(task: &Task) -> (TaskState, String) {
+    (task.status.state, task.status.message.as_ref().map(|it| it.text()).unwrap_or_default())
+}
+
+#[tokio::test]
+async fn a_run_streams_its_events_and_outputs() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD), tempfile::tempdir().unwrap());
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    let events =
+        served.server.send_streaming_message(alice(), SendMessageRequest::new(words(INTENT)));
+    let lines = events.await.unwrap().filter_map(async |event| match event.unwrap() {
+        StreamResponse::StatusUpdate(update) => update.status.message.map(|it| it.text()),
+        StreamResponse::ArtifactUpdate(update) => Some(format!("[{}]", update.artifact.text())),
+        _ => None,
+    });
+    let expected = [
+        "Mend a line started",
+        "look started",
+        "look: Probe: Measure",
+        "[No light]",
+        "look succeeded",
+        "look -> mend allowed: route rule 1 of the policy",
+        "mend started",
+        "mend: Field: Mend",
+        "[Mended]",
+        "mend succeeded",
+        "Mended",
+    ];
+    assert_eq!(soon(lines.collect::<Vec<_>>()).await, expected);
+    assert_holds(&bench.sent("Probe")[0], INTENT);
+}
+
+#[tokio::test]
+async fn a_failed_run_fails_the_task_with_its_cause() {
+    let agents = "agents: [{ name: Probe, steps: [{ fail: broken }] }, { name: Field }]";
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, agents), tempfile::tempdir().unwrap());
+    let task = Served::start(&bench, "", state.path(), "memory").await.send(words(INTENT)).await;
+    assert_eq!(task.status.state, TaskState::Failed);
+    assert_holds(&status(&task).1, "look: Probe: ");
+    assert_holds(&status(&task).1, "remote.task_failed");
+}
+
+#[tokio::test]
+async fn a_question_waits_through_a_restart_for_a_clear_answer() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD), tempfile::tempdir().unwrap());
+    let store = state.path().join("tasks.db").display().to_string();
+    let served = Served::start(&bench, "", state.path(), &store).await;
+    let task = served.send(words(INTENT)).await;
+    assert_eq!(task.status.state, TaskState::InputRequired);
+    assert_holds(&status(&task).1, "Go on from look to mend?");
+    served.stop().await;
+
+    let served = Served::start(&bench, "", state.path(), &store).await;
+    let unclear = served.send(words("perhaps").with_task(&task.id)).await;
+    assert_eq!(unclear.status.state, TaskState::InputRequired);
+    assert_holds(&status(&unclear).1, "Nothing was done");
+    assert!(bench.sent("Field").is_empty());
+
+    let done = served.send(words("yes").with_task(&task.id)).await;
+    assert_eq!(status(&done), (TaskState::Completed, "Mended".into()));
+    assert_eq!((bench.sent("Probe").len(), done.artifacts.len()), (1, 2));
+}
+
+#[tokio::test]
+async fn words_never_answer_a_question_that_was_not_shown() {
+    let workflow = LOOK_AND_MEND.replace("fault }]", "fault }, { step: end, condition: done }]");
+    let (bench, state) = (Bench::new(&workflow, PROBE_AND_FIELD), tempfile::tempdir().unwrap());
+    let served = Served::start(&bench, "", state.path(), "memory").await;
+    let task = served.send(words(INTENT)).await;
+    let run_id = task.metadata.get("runId").unwrap().as_string().unwrap();
+
+    let deny = || Command::Answer { question: 1, answer: Answer::Route(RouteDecision::deny("")) };
+    assert!(served.live.submit(Some(&Caller::from("bob")), &run_id, deny()).await.is_err());
+    served.live.submit(alice().caller.as_ref(), &run_id, deny()).await.unwrap();
+    let again = served.send(words("yes").with_task(&task.id)).await;
+    assert_eq!(again.status.state, TaskState::InputRequired);
+
+    let exact =
+        Json::from_text(r#"{"question": 2, "answer": {"route": {"allowed": false}}}"#).unwrap();
+    let done = served.send(Message::user([Part::data(exact)]).with_task(&task.id)).await;
+    assert_eq!(done.status.state, TaskState::Completed);
+    assert!(bench.sent("Field").is_empty());
+}
+
+#[tokio::test]
+async fn only_its_caller_can_cancel_and_that_reaches_the_remote_task() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    let id = served.launch().await;
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
+
+    let refused = served.server.cancel_task(CallContext::new(), CancelTaskRequest::new(&id)).await;
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::TaskNotFound);
+    served.server.cancel_task(alice(), CancelTaskRequest::new(&id)).await.unwrap();
+    soon(bench.mock.wait_for_cancels("Field", 1)).await;
+    assert_eq!(served.run_status().await, RunStatus::Cancelled);
+}
+
+#[tokio::test]
+async fn cancelling_ends_a_parked_run() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD), tempfile::tempdir().unwrap());
+    let served = Served::start(&bench, "", state.path(), "memory").await;
+    let task = served.send(words(INTENT)).await;
+    served.server.cancel_task(alice(), CancelTaskRequest::new(&task.id)).await.unwrap();
+    assert_eq!(served.run_status().await, RunStatus::Cancelled);
+}
+
+#[tokio::test]
+async fn a_restart_recovers_the_task_without_repeating_the_repair() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let store = state.path().join("tasks.db").display().to_string();
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    let id = served.launch().await;
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
+    served.stop().await;
+
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    bench.mock.release("gate");
+    assert_eq!(status(&served.ended(&id).await), (TaskState::Completed, "Mended".into()));
+    assert_eq!((bench.sent("Field").len(), bench.mock.cancels("Field").len()), (1, 0));
+}
+
+#[tokio::test]
+async fn a_run_without_a_task_is_resumed_at_start_up() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    served.agent.start(alice().caller, INTENT.into()).await.unwrap();
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
+    served.stop().await;
+
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    assert_eq!(served.agent.resume_interrupted().await.unwrap(), 1);
+    bench.mock.release("gate");
+    assert_eq!(served.run_status().await, RunStatus::Succeeded);
+    assert_eq!(bench.sent("Field").len(), 1);
+}
