@@ -27,7 +27,7 @@ fn both_end_and_neither_is_fooled() {
         duel.check(&ending);
         *endings
             .borrow_mut()
-            .entry(ending.map_or_else(|error| error.name(), |end| end))
+            .entry(ending.unwrap_or_else(|error| error.name()))
             .or_default() += 1;
         Ok(())
     });
