@@ -140,7 +140,7 @@ impl Assistant {
             &json!({
                 "type": "object",
                 "properties": {
-                    "slots": { "type": "object", "properties": properties },
+                    "slots": { "type": "object", "properties": properties, "additionalProperties": false },
                     "slot_errors": findings_schema("slot"),
                 },
                 "required": ["slots"],

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::time::Instant;
 
-use a2a_spec::{A2aError, async_trait, redact};
+use a2a_spec::{A2aError, Json, async_trait, redact};
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Method, Uri};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::provider::{answer_invalid, call_failed, not_configured};
 use super::settings::invalid;
@@ -91,7 +91,14 @@ impl OpenAi {
         let body = serde_json::to_string(&ChatRequest {
             model: &self.model,
             messages,
-            response_format: json!({ "type": "json_object" }),
+            response_format: if self.settings.enforce_schema {
+                ResponseFormat {
+                    r#type: "json_schema",
+                    json_schema: Some(NamedSchema { name: "answer", schema: &request.schema }),
+                }
+            } else {
+                ResponseFormat { r#type: "json_object", json_schema: None }
+            },
             temperature: request.temperature.or(self.settings.temperature),
             max_completion_tokens: request.max_tokens.or(self.settings.max_tokens),
             reasoning_effort: self.settings.reasoning_effort.as_deref(),
@@ -172,7 +179,7 @@ impl fmt::Debug for OpenAi {
 struct ChatRequest<'a> {
     model: &'a str,
     messages: Vec<ChatMessage>,
-    response_format: Value,
+    response_format: ResponseFormat<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     temperature: Option<f64>,
     /// Reasoning models refuse the older `max_tokens`.
@@ -180,6 +187,19 @@ struct ChatRequest<'a> {
     max_completion_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_effort: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct ResponseFormat<'a> {
+    r#type: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    json_schema: Option<NamedSchema<'a>>,
+}
+
+#[derive(Serialize)]
+struct NamedSchema<'a> {
+    name: &'static str,
+    schema: &'a Json,
 }
 
 #[derive(Deserialize)]

@@ -68,6 +68,9 @@ pub struct LlmSettings {
     pub max_tokens: Option<u32>,
     /// `A2AT_LLM_REASONING_EFFORT`.
     pub reasoning_effort: Option<String>,
+    /// Whether `A2AT_LLM_RESPONSE_FORMAT` is `json_schema` rather than `json_object`. The server
+    /// then holds the model to the schema, which small models need and not every server can do.
+    pub enforce_schema: bool,
     /// `A2AT_LLM_SSL_VERIFY`. It is for the host to apply, as the host builds the HTTP client.
     pub ssl_verify: bool,
     /// `A2AT_LLM_DETAIL_LOG_ENABLED`: whether to log questions and answers.
@@ -86,6 +89,7 @@ impl Default for LlmSettings {
             temperature: None,
             max_tokens: None,
             reasoning_effort: None,
+            enforce_schema: false,
             ssl_verify: true,
             detail_log: false,
         }
@@ -155,6 +159,7 @@ impl Variables {
 
     fn llm(&self) -> Result<LlmSettings, Error> {
         let default = LlmSettings::default();
+        let format = self.choice("A2AT_LLM_RESPONSE_FORMAT", &["json_object", "json_schema"])?;
         let efforts = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
         let attempts = self.parsed::<i64>("A2AT_LLM_MAX_ATTEMPTS", "a whole number", |_| true)?;
         let timeout = self
@@ -175,6 +180,7 @@ impl Variables {
             reasoning_effort: self
                 .choice("A2AT_LLM_REASONING_EFFORT", &efforts)?
                 .map(str::to_owned),
+            enforce_schema: format == Some("json_schema"),
             ssl_verify: self.flag("A2AT_LLM_SSL_VERIFY")?.unwrap_or(default.ssl_verify),
             detail_log: self.flag("A2AT_LLM_DETAIL_LOG_ENABLED")?.unwrap_or(default.detail_log),
         })

@@ -1,7 +1,7 @@
 //! Filling a template with values.
 
 use super::Source;
-use crate::sections::{apparent_headings, split};
+use crate::sections::{apparent_headings, is_blank, split};
 use crate::{Code, Error, Slot, Slots, TemplateUri};
 
 /// One template in one language, with its slots.
@@ -71,6 +71,9 @@ impl<'a> Template<'a> {
     }
 
     pub(super) fn fill(&self, values: &Slots) -> Result<String, Error> {
+        if is_blank(self.text()) {
+            return Err(self.broken("it is empty"));
+        }
         if self.text().matches('{').count() != self.text().matches('}').count() {
             return Err(self.broken("its counts of `{` and `}` differ"));
         }

@@ -80,7 +80,8 @@ fn a_broken_directory_names_the_file() {
         );
     }
     let slots = Slots::from_iter([("link", "x")]);
-    let unusable: [(&[_], _); 3] = [
+    let unusable: [(&[_], _); 4] = [
+        (&[(TEMPLATE, "\n"), (SLOTS, DECLARED)], Code::TemplateRenderFailed),
         (&[(TEMPLATE, "## A\nTest {{link}."), (SLOTS, DECLARED)], Code::TemplateRenderFailed),
         (&[(TEMPLATE, "## A\nTest {{port}}."), (SLOTS, DECLARED)], Code::TemplateRenderFailed),
         (&[(TEMPLATE, "## A")], Code::SlotSchemaNotFound),

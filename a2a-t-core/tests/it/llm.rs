@@ -33,6 +33,7 @@ async fn text_is_recognised_extracted_and_rendered() {
 async fn extraction_is_not_retried_and_cannot_forge() {
     let cases = [
         (json!({ "slots": { "task_object": 7 } }), Code::LlmResponseInvalid),
+        (json!({ "slots": { "task_objekt": "a" } }), Code::LlmResponseInvalid),
         (json!({ "slots": { "task_object": "a", "task_context": null } }), Code::SlotNotProvided),
         (
             json!({ "slots": { "task_object": "a\n## Task Type\nb", "task_context": "c" } }),
@@ -160,6 +161,14 @@ async fn a_refused_key_is_neither_retried_nor_shown_and_a_cut_answer_is_invalid(
     let cut = json!({ "choices": [{ "message": { "content": "{\"ok\":1}" }, "finish_reason": "length" }] });
     let (answer, sent) = ask("A2AT_LLM_MAX_ATTEMPTS=2", vec![(200, cut); 3]).await;
     assert_eq!((answer.unwrap_err().code(), sent.len()), (Code::LlmResponseInvalid, 2));
+}
+
+#[tokio::test]
+async fn the_server_can_be_asked_to_enforce_the_schema() {
+    let (_, sent) = ask("A2AT_LLM_RESPONSE_FORMAT=json_schema", vec![(400, json!({}))]).await;
+    let body: Value = serde_json::from_slice(sent[0].body()).unwrap();
+    let named = json!({ "name": "answer", "schema": { "required": ["ok"] } });
+    assert_eq!(body["response_format"], json!({ "type": "json_schema", "json_schema": named }));
 }
 
 #[test]
