@@ -34,7 +34,11 @@ async fn their_host_and_our_agent(python: &Path, report: &mut Report) -> anyhow:
 
     let host = script(python, "host.py").arg(serving.url()).stdout(Stdio::piped()).spawn()?;
     let output = host.wait_with_output().await?;
-    ensure!(output.status.success() && !output.stdout.is_empty(), "host.py failed: {}", output.status);
+    ensure!(
+        output.status.success() && !output.stdout.is_empty(),
+        "host.py failed: {}",
+        output.status
+    );
     for line in String::from_utf8(output.stdout)?.lines() {
         let run: TheirRun = serde_json::from_str(line).with_context(|| line.to_owned())?;
         report.record(&format!("negotiation/their-host/{}", run.case), run.check());
@@ -54,7 +58,8 @@ impl Agent for Diagnosis {
             Step::Refuse(reason) => return Ok(turn.reject(reason).await?),
             Step::Aborted(reason) => return Ok(turn.fail(reason).await?),
         };
-        turn.artifact(Artifact::new(request.slots.iter().map(|(_, value)| Part::text(value)))).await?;
+        turn.artifact(Artifact::new(request.slots.iter().map(|(_, value)| Part::text(value))))
+            .await?;
         Ok(turn.complete().await?)
     }
 }
@@ -77,7 +82,9 @@ impl TheirRun {
             "abort" => (&[1], Some("negotiation.aborted"), &[]),
             _ => (&[1], Some("host.closed"), &[]),
         };
-        let fits = self.rounds == rounds && self.error_code.as_deref() == error_code && self.outputs == outputs;
+        let fits = self.rounds == rounds
+            && self.error_code.as_deref() == error_code
+            && self.outputs == outputs;
         ensure!(fits, "expected {rounds:?}, {error_code:?} and {outputs:?}, got {self:?}");
         Ok(())
     }
@@ -89,7 +96,9 @@ async fn our_host_and_their_agent(python: &Path, report: &mut Report) -> anyhow:
     for binding in [Binding::JsonRpc, Binding::Rest] {
         let connector = Client::new(HttpClient::new()).require(binding);
         let client = EngineClient::builder().cards([card.clone()], &connector).build()?;
-        for (language, task_free) in Language::ALL.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        for (language, task_free) in
+            Language::ALL.into_iter().flat_map(|it| [(it, false), (it, true)])
+        {
             let mode = if task_free { "task-free" } else { "task-bound" };
             let outcome = negotiate(&client, &card.name, language, task_free).await;
             report.record(&format!("negotiation/our-host/{binding:?}/{language}/{mode}"), outcome);
@@ -98,7 +107,12 @@ async fn our_host_and_their_agent(python: &Path, report: &mut Report) -> anyhow:
     Ok(())
 }
 
-async fn negotiate(client: &EngineClient, agent: &str, language: Language, task_free: bool) -> anyhow::Result<()> {
+async fn negotiate(
+    client: &EngineClient,
+    agent: &str,
+    language: Language,
+    task_free: bool,
+) -> anyhow::Result<()> {
     let content = MessageContent::text("Save energy")
         .with_extension(Extension::Negotiation.uri())
         .with_metadata("language", Json::encode(&language)?)
@@ -119,8 +133,12 @@ fn answer(proposal: &Proposal) -> anyhow::Result<Prompt> {
             ensure!(form.all_required, "the relationship was not read");
             proposal.accept(form.fields.iter().map(|field| &field.name).zip(["港区", "01:00"]))?
         }
-        Kind::Target => proposal.reject(format!("{} No.", form.fields.first().context("no field")?))?,
-        Kind::Feasibility => proposal.confirm(format!("{} Yes.", form.question.context("no question")?))?,
+        Kind::Target => {
+            proposal.reject(format!("{} No.", form.fields.first().context("no field")?))?
+        }
+        Kind::Feasibility => {
+            proposal.confirm(format!("{} Yes.", form.question.context("no question")?))?
+        }
     })
 }
 

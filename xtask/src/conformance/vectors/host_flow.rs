@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_spec::{
-    A2aApi, A2aError, AgentCard, Artifact, CallContext, CancelTaskRequest, ContextId, GetTaskRequest,
-    Json, Message, Metadata, Part, SendMessageRequest, SendMessageResponse, Task, TaskId, TaskState,
-    TaskStatus, async_trait,
+    A2aApi, A2aError, AgentCard, Artifact, CallContext, CancelTaskRequest, ContextId,
+    GetTaskRequest, Json, Message, Metadata, Part, SendMessageRequest, SendMessageResponse, Task,
+    TaskId, TaskState, TaskStatus, async_trait,
 };
 use a2a_t_core::{Extension, NegotiationContext};
 use parking_lot::Mutex;
@@ -53,7 +53,9 @@ pub(super) async fn run(flow: Flow, expect: &Value) -> anyhow::Result<()> {
     let client = builder.agent(card, script.clone()).build()?;
 
     let host = script.clone();
-    let sending = client.send_task("Agent", activating()).negotiate(move |_| std::future::ready(host.reply()));
+    let sending = client
+        .send_task("Agent", activating())
+        .negotiate(move |_| std::future::ready(host.reply()));
     let outcome = outcome_name(sending.await);
     same(json!({ "actions": script.0.lock().actions, "outcome": outcome }), expect)
 }
@@ -81,7 +83,8 @@ impl Script {
     fn reply(&self) -> Result<NegotiationReply, CallbackError> {
         let mut flow = self.0.lock();
         flow.actions.push("ask");
-        let reply = flow.replies.pop_front().ok_or_else(|| CallbackError::other("no reply is left"))?;
+        let reply =
+            flow.replies.pop_front().ok_or_else(|| CallbackError::other("no reply is left"))?;
         Ok(if reply.is_object() {
             NegotiationReply::Send(MessageContent { metadata: carrying(reply), ..activating() })
         } else {
@@ -92,15 +95,21 @@ impl Script {
     fn answer(&self, action: &'static str) -> Result<Task, A2aError> {
         let mut flow = self.0.lock();
         flow.actions.push(action);
-        let answer = flow.remote.pop_front().ok_or_else(|| A2aError::internal("no answer is left"))?;
+        let answer =
+            flow.remote.pop_front().ok_or_else(|| A2aError::internal("no answer is left"))?;
         let state = serde_json::from_value(format!("TASK_STATE_{}", answer.state).into());
         let label = || [Part::text("label")];
-        let message = answer.message.map(|it| Message { metadata: carrying(it), ..Message::agent(label()) });
-        let artifact = answer.artifact.map(|it| Artifact { metadata: carrying(it), ..Artifact::new(label()) });
+        let message =
+            answer.message.map(|it| Message { metadata: carrying(it), ..Message::agent(label()) });
+        let artifact =
+            answer.artifact.map(|it| Artifact { metadata: carrying(it), ..Artifact::new(label()) });
         Ok(Task {
             id: answer.task_id.unwrap_or_else(|| "t-1".into()),
             context_id: flow.context_id.clone(),
-            status: TaskStatus { message: message.map(Box::new), ..TaskStatus::now(state.map_err(A2aError::internal)?) },
+            status: TaskStatus {
+                message: message.map(Box::new),
+                ..TaskStatus::now(state.map_err(A2aError::internal)?)
+            },
             artifacts: Vec::from_iter(artifact),
             metadata: answer.task.map(carrying).unwrap_or_default(),
             ..Task::default()
@@ -110,7 +119,11 @@ impl Script {
 
 #[async_trait]
 impl A2aApi for Script {
-    async fn send_message(&self, _: CallContext, request: SendMessageRequest) -> Result<SendMessageResponse, A2aError> {
+    async fn send_message(
+        &self,
+        _: CallContext,
+        request: SendMessageRequest,
+    ) -> Result<SendMessageResponse, A2aError> {
         self.0.lock().context_id = request.message.context_id.unwrap_or_default();
         self.answer("send").map(SendMessageResponse::Task)
     }
@@ -119,7 +132,11 @@ impl A2aApi for Script {
         self.answer("poll")
     }
 
-    async fn cancel_task(&self, _: CallContext, request: CancelTaskRequest) -> Result<Task, A2aError> {
+    async fn cancel_task(
+        &self,
+        _: CallContext,
+        request: CancelTaskRequest,
+    ) -> Result<Task, A2aError> {
         let mut flow = self.0.lock();
         flow.actions.push("cancel");
         let (context_id, status) = (flow.context_id.clone(), TaskStatus::now(TaskState::Canceled));
@@ -132,7 +149,9 @@ fn activating() -> MessageContent {
 }
 
 fn carrying(context: Json) -> Metadata {
-    Metadata::new().with(Extension::Negotiation.uri(), Json::string("text")).with(NegotiationContext::KEY, context)
+    Metadata::new()
+        .with(Extension::Negotiation.uri(), Json::string("text"))
+        .with(NegotiationContext::KEY, context)
 }
 
 const STOP_CODE: &str = "vector.stop";

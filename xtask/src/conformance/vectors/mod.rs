@@ -46,15 +46,24 @@ impl Vector {
 }
 
 /// The value if success was expected, and `None` if the expected error came.
-fn unless_expected_error<T>(outcome: Result<T, Error>, expect: &Value) -> anyhow::Result<Option<T>> {
+fn unless_expected_error<T>(
+    outcome: Result<T, Error>,
+    expect: &Value,
+) -> anyhow::Result<Option<T>> {
     let Some(wanted) = expect.get("error") else { return Ok(Some(outcome?)) };
     let error = outcome.err().with_context(|| format!("expected the error {wanted}"))?;
-    ensure!(wanted["code"].is_null() || wanted["code"] == error.code().as_str(), "expected {wanted}, got {error}");
+    ensure!(
+        wanted["code"].is_null() || wanted["code"] == error.code().as_str(),
+        "expected {wanted}, got {error}"
+    );
     for (name, value) in wanted["facts"].as_object().into_iter().flatten() {
         same(error.fact(name), value)?;
     }
     if let Some(slots) = wanted.get("slots") {
-        same(Vec::from_iter(error.details().iter().map(|detail| detail.fact("slot_label"))), slots)?;
+        same(
+            Vec::from_iter(error.details().iter().map(|detail| detail.fact("slot_label"))),
+            slots,
+        )?;
     }
     if let Some(details) = wanted.get("details") {
         same(detail_codes(&error), details)?;

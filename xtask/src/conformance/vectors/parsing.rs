@@ -13,7 +13,10 @@ pub(super) fn context(input: &Metadata, expect: &Value) -> anyhow::Result<()> {
         return same(json!({ "parsed": null }), expect);
     };
     let broken = context.check_rules().err().as_ref().map(detail_codes).unwrap_or_default();
-    same(json!({ "parsed": context, "exhausted": context.is_exhausted(), "ruleErrors": broken }), expect)
+    same(
+        json!({ "parsed": context, "exhausted": context.is_exhausted(), "ruleErrors": broken }),
+        expect,
+    )
 }
 
 pub(super) fn template_uri(input: &Value, expect: &Value) -> anyhow::Result<()> {
@@ -39,8 +42,15 @@ pub(super) fn gate(input: GateInput, expect: &Value) -> anyhow::Result<()> {
     let GateInput { r#as: role, template_uri, text, context, max_chars } = input;
     let gate = Gate { max_chars };
     let outcome = match Extension::from_name(&role) {
-        Some(extension) => Templates::builtin().with_gate(gate).check(extension, &template_uri, &text),
-        None => gate.check_negotiation(serde_json::from_value(role.into())?, &template_uri, &text, context.as_ref()),
+        Some(extension) => {
+            Templates::builtin().with_gate(gate).check(extension, &template_uri, &text)
+        }
+        None => gate.check_negotiation(
+            serde_json::from_value(role.into())?,
+            &template_uri,
+            &text,
+            context.as_ref(),
+        ),
     };
     unless_expected_error(outcome, expect).map(drop)
 }

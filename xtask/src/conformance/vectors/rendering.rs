@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use a2a_t_core::{
-    Gate, Language, NegotiationContext, NegotiationData, NegotiationMessage, Performative,
-    Prompt, Sections, Slots, TemplateUri, Templates,
+    Gate, Language, NegotiationContext, NegotiationData, NegotiationMessage, Performative, Prompt,
+    Sections, Slots, TemplateUri, Templates,
 };
 use anyhow::{Context, ensure};
 use serde::Deserialize;
@@ -24,13 +24,18 @@ pub(super) struct PromptInput {
 pub(super) fn prompt(input: PromptInput, expect: &Value) -> anyhow::Result<()> {
     let PromptInput { language, template_uri, slots, files } = input;
     let templates = templates(files)?;
-    let Some(prompt) = unless_expected_error(templates.render(&template_uri, language, &slots), expect)? else {
+    let Some(prompt) =
+        unless_expected_error(templates.render(&template_uri, language, &slots), expect)?
+    else {
         return Ok(());
     };
     let theirs = compare(&prompt, expect)?;
     let ours = templates.read(prompt.extension, &prompt.metadata())?;
     ensure!(ours.language == language, "it reads back as {}", ours.language);
-    ensure!(templates.parse(prompt.extension, &template_uri, theirs)? == ours, "their text reads differently");
+    ensure!(
+        templates.parse(prompt.extension, &template_uri, theirs)? == ours,
+        "their text reads differently"
+    );
     for (name, value) in slots.iter().filter(|(_, value)| prompt.text.contains(value)) {
         same(ours.slots.get(name), &value.trim().into())?;
     }
