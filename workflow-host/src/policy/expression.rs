@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
+use std::thread;
 
 use a2a_files::{Problem, Problems};
 use cel::{Context, Env, RuntimeOptions, Value};
@@ -24,12 +25,8 @@ impl Expression {
             let problem = bad(format!("the expression is longer than {MAX_BYTES} bytes"));
             return Err(problem.with_fix("split it over several rules with `when`").into());
         }
-        let parser = ENVIRONMENT.parser().max_recursion_depth(MAX_NESTING);
-        let parsed = parser.parse(source).map_err(|errors| {
-            let cause = errors.errors.first().map(|error| (error.pos.1, error.msg.as_str()));
-            let (column, cause) = cause.unwrap_or_default();
-            bad(format!("invalid CEL at column {column}: {cause}"))
-                .with_fix("write it as in `data.fault == true && text.contains('down')`")
+        let parsed = parse(source).map_err(|cause| {
+            bad(cause).with_fix("write it as in `data.fault == true && text.contains('down')`")
         })?;
 
         let references = parsed.references();
@@ -74,6 +71,22 @@ impl Expression {
     pub(super) fn source(&self) -> &str {
         &self.source
     }
+}
+
+/// The generated parser takes so much stack for each level that it needs a thread of its own.
+fn parse(source: &str) -> Result<cel::parser::Expression, String> {
+    let parse = || {
+        ENVIRONMENT.parser().max_recursion_depth(MAX_NESTING).parse(source).map_err(|errors| {
+            let first = errors.errors.first().map(|error| (error.pos.1, error.msg.as_str()));
+            let (column, cause) = first.unwrap_or_default();
+            format!("invalid CEL at column {column}: {cause}")
+        })
+    };
+    thread::scope(|scope| {
+        let parser = thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, parse);
+        let parser = parser.map_err(|error| format!("cannot start the CEL parser: {error}"))?;
+        parser.join().unwrap_or_else(|_| Err("invalid CEL".into()))
+    })
 }
 
 pub(super) fn unknown_variable(name: &str, scope: Scope) -> Problem {
@@ -122,8 +135,9 @@ const COMMON: [&str; 10] = [
     "lowerAscii",
     "trim",
 ];
-const MAX_BYTES: usize = 1024;
-const MAX_NESTING: u16 = 16;
+const MAX_BYTES: usize = 4096;
+const MAX_NESTING: u16 = 24;
+const PARSER_STACK: usize = 32 << 20;
 const MAX_ITERATIONS: u64 = 1_000_000;
 /// CEL's errors quote whole values.
 const MAX_CAUSE: usize = 300;

@@ -86,11 +86,12 @@ async fn the_largest_expressions_compile_and_larger_ones_are_refused() {
     let rule = |cel: &str| format!("routes: [{{ cel: '{cel}' }}]");
     let bench = crate::support::Bench::new(LOOK_AND_MEND, crate::support::PROBE_AND_FIELD);
     let sum = |terms| format!("{}1>0", "1+".repeat(terms));
-    for cel in [nested(10), sum(10), vec!["true"; 100].join(" && ")] {
+    let exists = format!("{}true{}", "[1].exists(x, ".repeat(20), ")".repeat(20));
+    for cel in [nested(24), sum(23), exists, vec!["true"; 500].join(" && ")] {
         assert_eq!(bench.follow(&rule(&cel)).await.steps().len(), 2);
     }
-    let chain = format!("data{}", ".a".repeat(500));
-    for cel in [nested(400), sum(500), chain, "true || ".repeat(2000) + "true"] {
+    let chain = format!("data{}", ".a".repeat(2000));
+    for cel in [nested(25), nested(2000), sum(2000), chain, "true || ".repeat(2000) + "true"] {
         assert_eq!(refusal(&rule(&cel)), ["1 bad_expression"]);
     }
 }

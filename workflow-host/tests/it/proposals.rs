@@ -30,7 +30,7 @@ proposals:
     values: { area: '{{ intent }}', Port: '{{ proposal.round }}', Password: hunter2 }
 ";
     assert_eq!(bench.follow(policy).await.steps(), ["look"]);
-    for part in ["ACCEPT", "Area: Line 7 is down", "Port: 1"] {
+    for part in ["Accept", "Area: Line 7 is down", "Port: 1"] {
         assert_holds(&reply(&bench), part);
     }
     assert!(!reply(&bench).contains("hunter2"));
@@ -46,7 +46,7 @@ async fn a_rule_without_all_that_is_asked_leaves_it_to_a_person() {
 
 #[tokio::test]
 async fn an_expression_accepts_or_rejects() {
-    for (field, expected) in [("Area", "ACCEPT"), ("Slot", "REJECT")] {
+    for (field, expected) in [("Area", "Accept"), ("Slot", "Reject")] {
         let bench = bench();
         let policy = format!(
             "proposals: [{{ cel: \"'{field}' in proposal.fields\", values: {{ Area: N, Port: 7 }} }}]"
