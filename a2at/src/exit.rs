@@ -37,6 +37,10 @@ impl Failure {
     }
 
     pub(crate) fn report(self) -> Exit {
+        if let Some(problems) = self.error.downcast_ref::<a2a_files::Problems>() {
+            note!("{}", plain(&problems.to_string()));
+            return self.exit;
+        }
         let cause = format!("{:#}", self.error);
         note!("{} {}", style("error:").for_stderr().red().bold(), plain(&cause));
         self.exit

@@ -2,7 +2,10 @@
 
 mod commands;
 mod exit;
+mod host;
+mod live;
 mod options;
+mod report;
 mod signals;
 mod terminal;
 
@@ -21,13 +24,15 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
+    #[command(flatten)]
+    log: options::connect::LogOptions,
 }
 
 fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let Cli { command, log } = Cli::parse();
     let filter = EnvFilter::builder().with_default_directive(LevelFilter::WARN.into());
     tracing_subscriber::fmt()
-        .with_env_filter(filter.from_env_lossy())
+        .with_env_filter(log.widen(filter.from_env_lossy()))
         .with_writer(std::io::stderr)
         .with_ansi(console::colors_enabled_stderr())
         .init();

@@ -1,6 +1,10 @@
 //! The `a2at` binary, run as users run it.
 
+mod durable;
+mod project;
+mod run;
 mod secrets;
 mod service;
 mod support;
 mod talk;
+mod terminal;

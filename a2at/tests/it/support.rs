@@ -68,6 +68,14 @@ impl Running {
         line.expect("a readable pipe").expect("a line before the end")
     }
 
+    /// Waits for that many lines of stdout, or for its end.
+    pub(crate) async fn skip_lines(&mut self, count: usize) {
+        for _ in 0..count {
+            let line = timeout(PATIENCE, self.stdout.next_line()).await.expect("a line in time");
+            line.expect("a readable pipe");
+        }
+    }
+
     /// Sends `signal` and returns the exit code, if the process chose one.
     pub(crate) async fn stop(mut self, signal: Signal) -> Option<i32> {
         let id = self.process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));

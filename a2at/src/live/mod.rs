@@ -1,0 +1,199 @@
+//! Attends a run in this process: its progress, its questions, signals, and how it ends.
+
+mod progress;
+mod prompt;
+
+use std::collections::VecDeque;
+use std::io::IsTerminal;
+
+use futures_util::StreamExt;
+use futures_util::future::{BoxFuture, OptionFuture};
+use workflow_engine::journal::Runs;
+use workflow_engine::{Answer, Event, EventKind, ExecutePsop, Outcome as RunOutcome, Question};
+
+pub(crate) use self::progress::Progress;
+use self::prompt::Keyboard;
+use crate::exit::{Exit, Failure, Outcome};
+use crate::host::Started;
+use crate::options::state::StateOptions;
+use crate::report;
+use crate::signals::{Signals, Stop};
+use crate::terminal::{note, plain, shell_word};
+
+/// How a command shows a run.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub(crate) struct LiveOptions {
+    /// Prints one `{"type", "data", "timestamp"}` line for each event, as it happens.
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// Asks nothing at the terminal: a question parks the run.
+    #[arg(long)]
+    no_input: bool,
+}
+
+impl LiveOptions {
+    pub(crate) fn asks(self) -> bool {
+        !self.no_input && std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    }
+}
+
+pub(crate) struct Attendant<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) started: &'a Started,
+    pub(crate) journal: Option<(&'a Runs, &'a StateOptions)>,
+    pub(crate) options: LiveOptions,
+}
+
+impl Attendant<'_> {
+    /// Sees `run` to its end or until it parks. `open` are the questions that it already has.
+    pub(crate) async fn attend(&self, run: ExecutePsop, open: Vec<Question>) -> Outcome {
+        let mut signals = Signals::catch()?;
+        let keyboard = self.options.asks().then(Keyboard::open);
+        let mut ending = self.follow(run, open, keyboard, &mut signals).await?;
+        if let (RunOutcome::Detached, None, Some((runs, _))) = (&ending.0, ending.1, self.journal) {
+            // The person will answer later. The other branches go on without them.
+            ending = self.follow(self.resumed(runs), Vec::new(), None, &mut signals).await?;
+        }
+        self.conclude(ending.0, ending.1)
+    }
+
+    pub(crate) fn resumed(&self, runs: &Runs) -> ExecutePsop {
+        let host = &self.started.host;
+        ExecutePsop::resume(runs, self.id, host.control.clone(), &host.client)
+    }
+
+    async fn follow(
+        &self,
+        run: ExecutePsop,
+        open: Vec<Question>,
+        keyboard: Option<Keyboard>,
+        signals: &mut Signals,
+    ) -> Result<(RunOutcome, Option<Stop>), Failure> {
+        let run = if keyboard.is_some() { run.wait_for_answers() } else { run };
+        let stream = run.stream().await.map_err(Failure::bad_input)?;
+        let handle = stream.handle();
+        let mut batches = stream.ready_chunks(1024);
+        let mut progress = Progress::new(self.options.json);
+        let mut questions = Questions { keyboard, waiting: open.into(), asking: None };
+        let mut stop = None;
+        loop {
+            progress.pause(questions.ask_next(self.journal.is_some()));
+            tokio::select! {
+                biased;
+                signal = signals.next() => {
+                    if stop.replace(signal).is_some() {
+                        note!("Leaving at once. Remote tasks may still be running.");
+                        return Ok((RunOutcome::Detached, stop));
+                    }
+                    questions.give_up();
+                    match (signal, self.journal) {
+                        (Stop::Terminate, Some(_)) => handle.detach(),
+                        _ => handle.cancel(),
+                    }
+                }
+                batch = batches.next() => {
+                    let Some(events) = batch else { break };
+                    events.iter().for_each(|event| questions.observe(event));
+                    progress.show(&events);
+                }
+                Some((question, answer)) = questions.answered() => match answer {
+                    Some(answer) => {
+                        if let Err(refusal) = handle.answer(question.id, answer).await {
+                            note!("{}", plain(&refusal.to_string()));
+                            questions.waiting.push_front(question);
+                        }
+                    }
+                    None => {
+                        questions.give_up();
+                        if self.journal.is_some() { handle.detach() } else { handle.cancel() }
+                    }
+                },
+            }
+        }
+        drop(progress);
+        Ok((batches.into_inner().outcome().await?, stop))
+    }
+
+    fn conclude(&self, outcome: RunOutcome, stop: Option<Stop>) -> Outcome {
+        let state = self.journal.map(|(_, state)| state);
+        let run = shell_word(self.id) + &state.map(StateOptions::as_option).unwrap_or_default();
+        match outcome {
+            RunOutcome::Finished(result) => {
+                if !self.options.json {
+                    report::result(self.id, &result)?;
+                }
+                if !result.success && !result.cancelled && state.is_some() && !self.options.json {
+                    note!("For the details:  a2at show {run}");
+                    note!("To try again:     a2at resume {run} --retry-failed");
+                }
+                self.started.forget_mock_tasks()?;
+                Ok(match stop {
+                    _ if result.success => Exit::Success,
+                    Some(_) if result.cancelled => Exit::Interrupted,
+                    _ => Exit::Failed,
+                })
+            }
+            RunOutcome::Parked(questions) => {
+                note!("The run is parked until a person answers.");
+                for question in &questions {
+                    let (id, options) = (question.id, report::answer_options(question));
+                    note!("{}", report::question(question));
+                    note!("  a2at answer {run} --question {id} {options}");
+                }
+                Ok(Exit::Parked)
+            }
+            RunOutcome::Detached => {
+                if state.is_some() {
+                    note!("The run is stored. To go on:  a2at resume {run}");
+                }
+                Ok(Exit::Interrupted)
+            }
+        }
+    }
+}
+
+/// The open questions, put to the person at the terminal one at a time.
+struct Questions {
+    keyboard: Option<Keyboard>,
+    waiting: VecDeque<Question>,
+    asking: Option<(Question, BoxFuture<'static, Option<Answer>>)>,
+}
+
+impl Questions {
+    fn observe(&mut self, event: &Event) {
+        match &event.kind {
+            EventKind::QuestionAsked { question } if self.keyboard.is_some() => {
+                self.waiting.push_back(Question::clone(question));
+            }
+            EventKind::QuestionAnswered { question: id, .. }
+            | EventKind::QuestionWithdrawn { question: id } => {
+                self.waiting.retain(|question| question.id != *id);
+                if self.asking.take_if(|(question, _)| question.id == *id).is_some() {
+                    note!("\nQuestion {id} is no longer open.");
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns whether a prompt is on the screen.
+    fn ask_next(&mut self, can_park: bool) -> bool {
+        if let (None, Some(keyboard)) = (&self.asking, &self.keyboard)
+            && let Some(question) = self.waiting.pop_front()
+        {
+            let answer = Box::pin(keyboard.clone().ask(question.clone(), can_park));
+            self.asking = Some((question, answer));
+        }
+        self.asking.is_some()
+    }
+
+    /// The question on the screen with its answer, or with none if the person has put it off.
+    async fn answered(&mut self) -> Option<(Question, Option<Answer>)> {
+        let answer = OptionFuture::from(self.asking.as_mut().map(|(_, answer)| answer)).await?;
+        Some((self.asking.take()?.0, answer))
+    }
+
+    fn give_up(&mut self) {
+        (self.keyboard, self.asking) = (None, None);
+    }
+}
