@@ -4,6 +4,8 @@ mod bench;
 mod conformance;
 mod features;
 mod interop;
+mod lint;
+mod runs;
 mod suites;
 mod tools;
 
@@ -29,6 +31,8 @@ enum Chore {
     },
     /// Runs the tests that need `redis-server`.
     Redis,
+    /// Lints and type-checks the code that is not Rust.
+    Lint,
     /// Builds each Cargo feature alone.
     Features,
     /// Measures us beside other stacks. Needs Linux, two cores and `python3`, 3.12 or newer.
@@ -45,6 +49,7 @@ async fn main() -> anyhow::Result<()> {
         Chore::Conformance { folder, only } => conformance::run(&folder, only).await,
         Chore::Interop { only } => interop::run(only).await,
         Chore::Redis => suites::run("redis", "redis-server", &[]),
+        Chore::Lint => lint::run(),
         Chore::Features => features::run(),
         Chore::Bench { arguments } => bench::run(&arguments),
     }
