@@ -1,0 +1,113 @@
+//! What every contender shares: the allocator, the agent's script, and how a job is measured.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::try_join_all;
+use rustix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// How a server is started.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Serve {
+    #[arg(value_enum)]
+    pub binding: Binding,
+    #[arg(value_enum)]
+    pub pace: Pace,
+    /// How many times the agent repeats the message's parts, as chunks of one artifact.
+    pub chunks: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Binding {
+    Jsonrpc,
+    Rest,
+    Grpc,
+}
+
+/// What the agent does between WORKING and COMPLETED.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Pace {
+    /// Emits its chunks without a pause.
+    Burst,
+    /// Lets the server run before each chunk, so that each is written alone.
+    Paced,
+    /// Never goes on.
+    Idle,
+}
+
+impl Pace {
+    pub async fn before_chunk(self) {
+        match self {
+            Self::Burst => {}
+            Self::Paced => tokio::task::yield_now().await,
+            Self::Idle => std::future::pending().await,
+        }
+    }
+}
+
+/// Runs `work` on a worker of tokio's default runtime, which has one worker on one core.
+pub fn run(work: impl Future<Output = anyhow::Result<()>> + Send + 'static) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    runtime.block_on(runtime.spawn(work))?
+}
+
+/// Binds a free loopback port and prints its address for the driver.
+pub async fn listen() -> anyhow::Result<TcpListener> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    println!("{}", listener.local_addr()?);
+    Ok(listener)
+}
+
+/// The 200 bytes of an ordinary message.
+pub fn text() -> String {
+    "Port 7 of site A is down. ".chars().cycle().take(200).collect()
+}
+
+/// What a job cost, which it prints as one line of JSON.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cost {
+    pub operations: u64,
+    pub cpu_seconds: f64,
+    pub wall_seconds: f64,
+}
+
+/// Repeats `round`, which returns how many operations it did, on `lanes` at once for about a
+/// second after a warm-up, and prints the cost.
+pub async fn measure<F>(lanes: usize, round: impl Fn() -> F) -> anyhow::Result<()>
+where
+    F: Future<Output = anyhow::Result<u64>> + Send + 'static,
+{
+    repeat(lanes, Duration::from_millis(200), &round).await?;
+    let (cpu, wall) = (cpu_time()?, Instant::now());
+    let operations = repeat(lanes, Duration::from_secs(1), &round).await?;
+    let cost = Cost {
+        operations,
+        cpu_seconds: (cpu_time()? - cpu).as_secs_f64(),
+        wall_seconds: wall.elapsed().as_secs_f64(),
+    };
+    println!("{}", serde_json::to_string(&cost)?);
+    Ok(())
+}
+
+async fn repeat<F>(lanes: usize, period: Duration, round: &impl Fn() -> F) -> anyhow::Result<u64>
+where
+    F: Future<Output = anyhow::Result<u64>> + Send + 'static,
+{
+    let end = Instant::now() + period;
+    let lane = |_| async move {
+        let mut operations = 0;
+        while operations == 0 || Instant::now() < end {
+            operations += round().await?;
+        }
+        anyhow::Ok(operations)
+    };
+    Ok(try_join_all((0..lanes).map(lane)).await?.into_iter().sum())
+}
+
+fn cpu_time() -> anyhow::Result<Duration> {
+    Ok(clock_gettime(ClockId::ProcessCPUTime).try_into()?)
+}

@@ -1,0 +1,94 @@
+//! Runs every contender on the same work, alternately, and prints the ratios.
+//!
+//! The contender under test has the first core to itself. Its load, or its remote agent, has the
+//! second.
+
+mod call;
+mod load;
+mod process;
+mod rows;
+mod trial;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use clap::Parser;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::process::Programs;
+use crate::rows::Row;
+use crate::trial::Sample;
+
+#[derive(Debug, Parser)]
+struct Options {
+    /// Runs only the rows whose name contains this.
+    filter: Option<String>,
+    /// How many samples to take the median of.
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+    /// An interpreter that has the Python peers.
+    #[arg(long)]
+    python: PathBuf,
+    /// The `a2at` binary.
+    #[arg(long)]
+    a2at: PathBuf,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let options = Options::parse();
+    let programs = Programs::new(options.python, options.a2at)?;
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
+    // Huge pages would round each process's memory to 2 MiB. Children inherit the setting.
+    rustix::thread::disable_transparent_huge_pages(true)?;
+
+    let mut rows = rows::all();
+    rows.retain(|row| row.name.contains(options.filter.as_deref().unwrap_or_default()));
+    ensure!(!rows.is_empty(), "no row has that in its name");
+    for row in rows {
+        compare(&row, &programs, options.rounds).await.context(row.name)?;
+    }
+    Ok(())
+}
+
+async fn compare(row: &Row, programs: &Programs, rounds: u8) -> anyhow::Result<()> {
+    let contenders = Vec::from_iter([&row.ours].into_iter().chain(&row.rivals).chain(&row.floor));
+    let mut samples = Vec::from_iter(contenders.iter().map(|_| anyhow::Ok(Vec::new())));
+    for _ in 0..rounds {
+        for (contender, taken) in contenders.iter().zip(&mut samples) {
+            let Ok(so_far) = taken else { continue };
+            match contender.trial.run(programs).await {
+                Ok(sample) => so_far.push(sample),
+                Err(error) => *taken = Err(error),
+            }
+        }
+    }
+
+    println!("\n{} ({})", row.name, row.unit);
+    let medians = Vec::from_iter(samples.into_iter().map(|taken| taken.map(median)));
+    for (contender, median) in contenders.iter().zip(&medians) {
+        match median {
+            Ok(sample) => println!("  {:<28}{sample}", contender.name),
+            Err(error) => println!("  {:<28}failed: {error:#}", contender.name),
+        }
+    }
+
+    let cost = |at: usize| Some(medians.get(at)?.as_ref().ok()?.cost);
+    let ours = cost(0).context("our own run failed")?;
+    let Some(best) = (1..=row.rivals.len()).filter_map(cost).min_by(f64::total_cmp) else {
+        println!("  no rival finished the work");
+        return Ok(());
+    };
+    let floor = if row.above_floor { cost(contenders.len() - 1).context("no floor")? } else { 0.0 };
+    let ratio = (best - floor) / (ours - floor);
+    let verdict = if (best - floor) >= row.target * (ours - floor) { "met" } else { "MISSED" };
+    let basis = if row.above_floor { " above the floor" } else { "" };
+    println!("  ratio{basis} {ratio:.2}x, target {:.2}x: {verdict}", row.target);
+    Ok(())
+}
+
+fn median(mut samples: Vec<Sample>) -> Sample {
+    samples.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+    samples[samples.len() / 2]
+}
