@@ -28,7 +28,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
         }
         "extension" => {
             let uri = "urn:a2a:tck:required-extension".into();
-            card.capabilities.extensions.push(AgentExtension { uri, required: true, ..Default::default() });
+            card.capabilities.extensions.push(AgentExtension {
+                uri,
+                required: true,
+                ..Default::default()
+            });
             AgentServer::new(card, agent)
         }
         other => return Err(format!("expected full, bare or extension, not {other:?}").into()),

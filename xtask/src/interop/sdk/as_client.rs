@@ -91,7 +91,8 @@ impl Agent {
         let done = self.answer(&asked).await?;
         expect((&done.id, done.status.state), (&asked.id, TaskState::Completed))?;
         for length in [0, 1] {
-            let request = GetTaskRequest { history_length: Some(length), ..GetTaskRequest::new(&done.id) };
+            let request =
+                GetTaskRequest { history_length: Some(length), ..GetTaskRequest::new(&done.id) };
             expect(self.api.get_task(call(), request).await?.history.len(), length as usize)?;
         }
         Ok(())
@@ -149,20 +150,32 @@ impl Agent {
             task_id: Some(task_id.clone()),
             url: format!("{}/hook", self.origin).into(),
             token: Some("token".into()),
-            authentication: Some(AuthenticationInfo { scheme: "Bearer".into(), credentials: Some("key".into()) }),
+            authentication: Some(AuthenticationInfo {
+                scheme: "Bearer".into(),
+                credentials: Some("key".into()),
+            }),
         };
         expect_json(api.create_push_config(call(), config.clone()).await?, &config)?;
-        let get = GetTaskPushNotificationConfigRequest { tenant: None, task_id: task_id.clone(), id: "hook".into() };
+        let get = GetTaskPushNotificationConfigRequest {
+            tenant: None,
+            task_id: task_id.clone(),
+            id: "hook".into(),
+        };
         expect_json(api.get_push_config(call(), get).await?, &config)?;
-        let list = ListTaskPushNotificationConfigsRequest { task_id: task_id.clone(), ..Default::default() };
+        let list = ListTaskPushNotificationConfigsRequest {
+            task_id: task_id.clone(),
+            ..Default::default()
+        };
         expect_json(api.list_push_configs(call(), list.clone()).await?.configs, [config])?;
-        let delete = DeleteTaskPushNotificationConfigRequest { tenant: None, task_id, id: "hook".into() };
+        let delete =
+            DeleteTaskPushNotificationConfigRequest { tenant: None, task_id, id: "hook".into() };
         api.delete_push_config(call(), delete).await?;
         expect(api.list_push_configs(call(), list).await?.configs, Vec::new())
     }
 
     async fn signed_extended_card(&self) -> Result<()> {
-        let request = http::Request::get(format!("{}/keys", self.origin)).body(Default::default())?;
+        let request =
+            http::Request::get(format!("{}/keys", self.origin)).body(Default::default())?;
         let keys = HttpClient::new().fetch(request, MAX_MESSAGE_BYTES, call().deadline).await?;
         let mut card = self.api.get_extended_agent_card(call(), Default::default()).await?;
         let verified = CardVerifier::from_key_set(str::from_utf8(keys.body())?)?.verify(&card)?;
@@ -173,7 +186,10 @@ impl Agent {
 
     async fn older_extended_card(&self) -> Result<()> {
         let card = self.api.get_extended_agent_card(call(), Default::default()).await?;
-        expect_json(card.security_requirements, json!([{ "schemes": { "sso": { "list": ["openid"] } } }]))
+        expect_json(
+            card.security_requirements,
+            json!([{ "schemes": { "sso": { "list": ["openid"] } } }]),
+        )
     }
 
     fn request(&self, script: &str) -> SendMessageRequest {
@@ -223,6 +239,8 @@ fn expect_json(actual: impl Serialize, expected: impl Serialize) -> Result<()> {
 fn expect_refusal<T: Debug>(outcome: Result<T, A2aError>, kind: ErrorKind) -> Result<()> {
     match outcome {
         Ok(value) => bail!("expected {kind:?}, got {value:?}"),
-        Err(error) => expect((error.kind(), error.delivery()), (kind, Delivery::Refused)).context(error),
+        Err(error) => {
+            expect((error.kind(), error.delivery()), (kind, Delivery::Refused)).context(error)
+        }
     }
 }
