@@ -119,3 +119,19 @@ async fn an_error_too_long_for_a_header_is_shortened_and_keeps_its_kind() {
     assert_eq!(error.kind(), ErrorKind::TaskNotFound);
     assert!(error.message().starts_with("task \"线线") && error.message().ends_with("线..."));
 }
+
+/// All calls to an agent share one connection, and with it one flow-control window.
+#[tokio::test]
+async fn streams_that_are_not_read_do_not_hold_up_other_calls() {
+    let served = Served::start().await;
+    let large = Message::agent([Part::raw(vec![0; super::LIMIT / 2])]);
+    *served.agent.events.lock() = vec![Ok(StreamResponse::Message(large)); 8];
+    let mut unread = Vec::new();
+    for _ in 0..12 {
+        let call = CallContext::new().with_timeout(std::time::Duration::from_secs(60));
+        let mut events =
+            served.client.send_streaming_message(call, Default::default()).await.unwrap();
+        events.next().await.unwrap().unwrap();
+        unread.push(events);
+    }
+}
