@@ -84,7 +84,7 @@ impl CardResolver {
         let mut request =
             http::Request::get(place.as_str()).body(Bytes::new()).map_err(unsendable)?;
         request.headers_mut().clone_from(headers);
-        request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json"));
+        request.headers_mut().entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
         for (validator, condition) in [(ETAG, IF_NONE_MATCH), (LAST_MODIFIED, IF_MODIFIED_SINCE)] {
             if let Some(value) = stale.and_then(|stale| stale.headers.get(validator)) {
                 request.headers_mut().insert(condition, value.clone());

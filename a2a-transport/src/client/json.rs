@@ -36,7 +36,7 @@ impl Exchange {
         if !body.is_empty() {
             headers.insert(CONTENT_TYPE, JSON);
         }
-        headers.insert(ACCEPT, if streams { EVENTS_OR_JSON } else { JSON });
+        headers.entry(ACCEPT).or_insert(if streams { EVENTS_OR_JSON } else { JSON });
         let mut request = http::Request::new(body);
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
             (method, uri, headers);

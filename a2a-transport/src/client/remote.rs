@@ -1,5 +1,6 @@
 //! [`A2aApi`] on top of any binding: tenant, headers, time limits, tracing and checks of replies.
 
+use std::future::ready;
 use std::time::{Duration, Instant};
 
 use a2a_spec::{
@@ -11,7 +12,7 @@ use a2a_spec::{
     StreamResponse, SubscribeToTaskRequest, Task, TaskId, TaskPushNotificationConfig, Text,
     async_trait,
 };
-use futures_util::TryStreamExt;
+use futures_util::{FutureExt, TryStreamExt};
 use http::{HeaderMap, HeaderValue};
 use tracing::Instrument;
 
@@ -43,6 +44,27 @@ pub(crate) struct Outgoing {
     pub on_activity: Option<OnActivity>,
 }
 
+impl Outgoing {
+    fn new(
+        call: CallContext,
+        dialect: Dialect,
+        answer_by: Option<Instant>,
+        on_activity: Option<OnActivity>,
+    ) -> Result<Self, A2aError> {
+        if call.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            let message = "the deadline passed before the request was sent";
+            return Err(not_sent(ErrorKind::DeadlineExceeded, message));
+        }
+        Ok(Self {
+            answer_by,
+            #[cfg(feature = "grpc")]
+            deadline: call.deadline,
+            on_activity,
+            headers: request_headers(call, dialect)?,
+        })
+    }
+}
+
 pub(super) struct Remote<W> {
     pub wire: W,
     pub binding: Binding,
@@ -62,14 +84,14 @@ macro_rules! take {
 }
 
 impl<W: Wire> Remote<W> {
-    async fn unary(
+    fn unary(
         &self,
         call: CallContext,
         request: Request,
         timeout: Duration,
-    ) -> Result<Reply, A2aError> {
+    ) -> impl Future<Output = Result<Reply, A2aError>> {
         let answer_by = call.deadline.or_else(|| Instant::now().checked_add(timeout));
-        self.call(call, request, answer_by, None).await
+        self.call(call, request, answer_by, None)
     }
 
     async fn task(
@@ -97,17 +119,14 @@ impl<W: Wire> Remote<W> {
         take!(reply, Reply::Events(events) => watch.guard(events))
     }
 
-    async fn call(
+    // An `async fn` would store the context and the request twice, and every call pays for that.
+    fn call(
         &self,
         call: CallContext,
         mut request: Request,
         answer_by: Option<Instant>,
         on_activity: Option<OnActivity>,
-    ) -> Result<Reply, A2aError> {
-        if call.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-            let message = "the deadline passed before the request was sent";
-            return Err(not_sent(ErrorKind::DeadlineExceeded, message));
-        }
+    ) -> impl Future<Output = Result<Reply, A2aError>> {
         if self.tenant.is_some() {
             request.tenant_mut().clone_from(&self.tenant);
         }
@@ -117,14 +136,10 @@ impl<W: Wire> Remote<W> {
             binding = self.binding.name(),
             traceparent = call.trace.as_ref().map(tracing::field::display),
         );
-        let head = Outgoing {
-            answer_by,
-            #[cfg(feature = "grpc")]
-            deadline: call.deadline,
-            on_activity,
-            headers: request_headers(call, self.dialect)?,
-        };
-        self.wire.call(head, request).instrument(span).await
+        match Outgoing::new(call, self.dialect, answer_by, on_activity) {
+            Ok(head) => self.wire.call(head, request).instrument(span).left_future(),
+            Err(error) => ready(Err(error)).right_future(),
+        }
     }
 }
 

@@ -56,8 +56,13 @@ impl JsonRpcWire {
 }
 
 impl Wire for JsonRpcWire {
-    async fn call(&self, head: Outgoing, request: Request) -> Result<Reply, A2aError> {
-        self.exchange(request)?.run(&self.http, head).await
+    fn call(
+        &self,
+        head: Outgoing,
+        request: Request,
+    ) -> impl Future<Output = Result<Reply, A2aError>> {
+        let exchange = self.exchange(request);
+        async { exchange?.run(&self.http, head).await }
     }
 }
 

@@ -15,14 +15,10 @@ use crate::server::Call;
 use crate::server::json::{self, Framing};
 use crate::{Body, failure};
 
-pub(crate) async fn serve(mut call: Call, body: Bytes) -> Response<Body> {
+pub(crate) fn serve(mut call: Call, body: Bytes) -> impl Future<Output = Response<Body>> {
     let mut answer = Answer::default();
     let request = read(&mut call, &mut answer, &body);
-    drop(body);
-    match request {
-        Ok(request) => json::run(call, request, answer).await,
-        Err(error) => answer.refuse(&error),
-    }
+    json::run(call, request, answer)
 }
 
 /// The answer to a request that was not read, so that its id is unknown.

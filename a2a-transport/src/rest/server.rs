@@ -14,24 +14,15 @@ use crate::server::Call;
 use crate::server::json::{self, Framing};
 use crate::{Body, failure};
 
-pub(crate) async fn serve(
+pub(crate) fn serve(
     mut call: Call,
     route: Route,
     query: Option<&str>,
     body: Bytes,
-) -> Response<Body> {
+) -> impl Future<Output = Response<Body>> + use<> {
     let answer = Answer { knows_a2a_json: names_a2a_json(call.received_headers()) };
     let request = read(&mut call, route, query.unwrap_or_default(), &body);
-    drop(body);
-    match request {
-        Ok(request) => json::run(call, request, answer).await,
-        // This is about the body, for which HTTP has a status. The protocol's 400 is about parts.
-        Err(error) if error.kind() == ErrorKind::ContentTypeNotSupported => {
-            let status = StatusCode::UNSUPPORTED_MEDIA_TYPE;
-            failure::response_with(&error, status, &failure::status_body(&error, status))
-        }
-        Err(error) => answer.refuse(&error),
-    }
+    json::run(call, request, answer)
 }
 
 fn read(call: &mut Call, route: Route, query: &str, body: &[u8]) -> Result<Request, A2aError> {
@@ -86,6 +77,15 @@ impl Framing for Answer {
 
     fn media_type(&self) -> HeaderValue {
         if self.knows_a2a_json { const { HeaderValue::from_static(A2A_JSON) } } else { json::JSON }
+    }
+
+    /// HTTP has a status for a body of the wrong type. The protocol's 400 is about parts.
+    fn refuse_unread(&self, error: &A2aError) -> Response<Body> {
+        if error.kind() != ErrorKind::ContentTypeNotSupported {
+            return self.refuse(error);
+        }
+        let status = StatusCode::UNSUPPORTED_MEDIA_TYPE;
+        failure::response_with(error, status, &failure::status_body(error, status))
     }
 }
 

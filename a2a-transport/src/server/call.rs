@@ -2,16 +2,18 @@
 
 use std::borrow::Cow;
 use std::error::Error;
+use std::future::ready;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use a2a_spec::{
     A2aApi, A2aError, Binding, CallContext, Dialect, ErrorKind, Text, TraceContext, v03,
 };
-use futures_util::TryStreamExt;
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, TryFutureExt, TryStreamExt};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Uri};
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use super::card;
 use super::site::{Hosted, Site};
@@ -71,43 +73,52 @@ impl Call {
         Ok(())
     }
 
-    pub(crate) async fn run(self, mut request: Request) -> Outcome {
-        let Self { site, agent, binding, uri, encrypted, context } = self;
-        let agent = match route(&site, agent, &mut request) {
-            Ok(agent) => agent,
-            Err(error) => return Outcome { result: Err(error), headers: HeaderMap::new() },
+    // An `async fn` would store the call and the request twice, and every request pays for that.
+    pub(crate) fn run(self, mut request: Request) -> impl Future<Output = Outcome> + Send {
+        let Self { site, agent, binding, uri, encrypted, mut context } = self;
+        let index = match route(&site, agent, &mut request) {
+            Ok(index) => index,
+            Err(error) => {
+                return ready(Outcome { result: Err(error), headers: HeaderMap::new() })
+                    .left_future();
+            }
         };
-        let headers = activated_extensions(agent, &context);
-        let public_url = matches!(request, Request::GetExtendedAgentCard(_))
-            .then(|| card::public_url(&site, &uri, &context.received_headers, encrypted));
+        let headers = activated_extensions(&site.agents[index], &context);
         let span = tracing::info_span!(
             "a2a.server",
             operation = request.operation().name(),
             binding = binding.name(),
-            agent = agent.card.name,
+            agent = site.agents[index].card.name,
             traceparent = context.trace.as_ref().map(tracing::field::display),
         );
+        let public_url = matches!(request, Request::GetExtendedAgentCard(_))
+            .then(|| card::public_url(&site, &uri, &context.received_headers, encrypted));
+        if outlives_its_request(&request) {
+            context.received_headers.values_mut().for_each(detach);
+        }
 
-        let result = match context.deadline {
-            None => invoke(&*agent.api, context, request).instrument(span.clone()).await,
-            Some(deadline) => {
-                let work = invoke(&*agent.api, context, request).instrument(span.clone());
-                let late =
-                    |_| Err(A2aError::new(ErrorKind::DeadlineExceeded, "the deadline passed"));
-                Box::pin(tokio::time::timeout_at(deadline.into(), work)).await.unwrap_or_else(late)
+        let work = async move {
+            let agent = &site.agents[index];
+            let deadline = context.deadline;
+            let mut work = invoke(&*agent.api, context, request);
+            if let Some(deadline) = deadline {
+                work = within(deadline, work).boxed();
             }
+            let result = match (work.await, public_url) {
+                (Ok(Reply::Card(mut card)), Some(url)) => url.map(|url| {
+                    card::complete(&site, agent, &url, &mut card);
+                    Reply::Card(card)
+                }),
+                (Ok(Reply::Events(events)), _) => {
+                    let span = Span::current();
+                    let logged = events.inspect_err(move |error| span.in_scope(|| log(error)));
+                    Ok(Reply::Events(Box::pin(logged)))
+                }
+                (result, _) => result.inspect_err(log),
+            };
+            Outcome { result, headers }
         };
-        let result = match (result, public_url) {
-            (Ok(Reply::Card(mut card)), Some(url)) => url
-                .map(|url| card::complete(&site, agent, &url, &mut card))
-                .map(|()| Reply::Card(card)),
-            (Ok(Reply::Events(events)), _) => {
-                let logged = events.inspect_err(move |error| span.in_scope(|| log(error)));
-                Ok(Reply::Events(Box::pin(logged)))
-            }
-            (result, _) => result.inspect_err(|error| span.in_scope(|| log(error))),
-        };
-        Outcome { result, headers }
+        work.instrument(span).right_future()
     }
 
     pub(crate) fn received_headers(&self) -> &HeaderMap {
@@ -154,11 +165,7 @@ pub(super) async fn context(site: &Site, head: &Parts) -> Result<CallContext, A2
 
 /// At the root, a tenant that is an agent's path picks that agent. It is then removed, so that
 /// the agent sees the same tasks whichever way it is reached.
-fn route<'a>(
-    site: &'a Site,
-    by_path: Option<usize>,
-    request: &mut Request,
-) -> Result<&'a Hosted, A2aError> {
+fn route(site: &Site, by_path: Option<usize>, request: &mut Request) -> Result<usize, A2aError> {
     let tenant = request.tenant_mut();
     let at_root = by_path.is_none_or(|agent| site.agents[agent].path.is_empty());
     let by_tenant = tenant.as_deref().and_then(|tenant| site.agent_at(tenant));
@@ -166,40 +173,56 @@ fn route<'a>(
     if by_tenant.is_some() {
         *tenant = None;
     }
-    match by_tenant.or(by_path).or_else(|| site.default_agent()) {
-        Some(agent) => Ok(&site.agents[agent]),
-        None => Err(A2aError::invalid_field("tenant", "must be the one in an agent's card")),
+    let agent = by_tenant.or(by_path).or_else(|| site.default_agent());
+    agent.ok_or_else(|| A2aError::invalid_field("tenant", "must be the one in an agent's card"))
+}
+
+/// Whether the agent is likely to keep the context for long after the response has begun.
+fn outlives_its_request(request: &Request) -> bool {
+    match request {
+        Request::SendMessage(params) => params.configuration.return_immediately,
+        Request::SendStreamingMessage(_) => true,
+        _ => false,
     }
 }
 
-async fn invoke(api: &dyn A2aApi, call: CallContext, request: Request) -> Result<Reply, A2aError> {
+/// A received value shares the connection's read buffer, and would keep all 8 KiB of it alive.
+fn detach(value: &mut HeaderValue) {
+    if let Ok(mut copy) = HeaderValue::from_bytes(value.as_bytes()) {
+        copy.set_sensitive(value.is_sensitive());
+        *value = copy;
+    }
+}
+
+type Work<'a> = BoxFuture<'a, Result<Reply, A2aError>>;
+
+fn invoke(api: &dyn A2aApi, call: CallContext, request: Request) -> Work<'_> {
     use Request::*;
     match request {
-        SendMessage(params) => api.send_message(call, params).await.map(Reply::Sent),
-        SendStreamingMessage(params) => {
-            api.send_streaming_message(call, params).await.map(Reply::Events)
+        SendMessage(it) => api.send_message(call, it).map_ok(Reply::Sent).boxed(),
+        SendStreamingMessage(it) => {
+            api.send_streaming_message(call, it).map_ok(Reply::Events).boxed()
         }
-        GetTask(params) => api.get_task(call, params).await.map(Reply::Task),
-        ListTasks(params) => api.list_tasks(call, params).await.map(Reply::Tasks),
-        CancelTask(params) => api.cancel_task(call, params).await.map(Reply::Task),
-        SubscribeToTask(params) => api.subscribe_to_task(call, params).await.map(Reply::Events),
-        CreatePushConfig(params) => {
-            api.create_push_config(call, params).await.map(Reply::PushConfig)
+        GetTask(it) => api.get_task(call, it).map_ok(Reply::Task).boxed(),
+        ListTasks(it) => api.list_tasks(call, it).map_ok(Reply::Tasks).boxed(),
+        CancelTask(it) => api.cancel_task(call, it).map_ok(Reply::Task).boxed(),
+        SubscribeToTask(it) => api.subscribe_to_task(call, it).map_ok(Reply::Events).boxed(),
+        CreatePushConfig(it) => api.create_push_config(call, it).map_ok(Reply::PushConfig).boxed(),
+        GetPushConfig(it) if call.dialect == Dialect::V03 => {
+            v03::get_push_config(api, call, it).map_ok(Reply::PushConfig).boxed()
         }
-        GetPushConfig(params) if call.dialect == Dialect::V03 => {
-            Box::pin(v03::get_push_config(api, call, params)).await.map(Reply::PushConfig)
-        }
-        GetPushConfig(params) => api.get_push_config(call, params).await.map(Reply::PushConfig),
-        ListPushConfigs(params) => {
-            api.list_push_configs(call, params).await.map(Reply::PushConfigs)
-        }
-        DeletePushConfig(params) => {
-            api.delete_push_config(call, params).await.map(|()| Reply::Empty)
-        }
-        GetExtendedAgentCard(params) => {
-            api.get_extended_agent_card(call, params).await.map(Box::new).map(Reply::Card)
+        GetPushConfig(it) => api.get_push_config(call, it).map_ok(Reply::PushConfig).boxed(),
+        ListPushConfigs(it) => api.list_push_configs(call, it).map_ok(Reply::PushConfigs).boxed(),
+        DeletePushConfig(it) => api.delete_push_config(call, it).map_ok(|()| Reply::Empty).boxed(),
+        GetExtendedAgentCard(it) => {
+            api.get_extended_agent_card(call, it).map_ok(Box::new).map_ok(Reply::Card).boxed()
         }
     }
+}
+
+async fn within(deadline: Instant, work: Work<'_>) -> Result<Reply, A2aError> {
+    let late = |_| Err(A2aError::new(ErrorKind::DeadlineExceeded, "the deadline passed"));
+    tokio::time::timeout_at(deadline.into(), work).await.unwrap_or_else(late)
 }
 
 /// The cause stays on this side, so the log is the only place to find it.

@@ -1,17 +1,19 @@
 //! Requests and responses, as both JSON bindings read and write them.
 
 use std::fmt::Display;
+use std::future::ready;
 use std::time::Duration;
 
 use a2a_spec::v03::{Translate, V03};
 use a2a_spec::{A2aError, Dialect, ErrorKind, EventStream, StreamResponse};
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::header::{CONTENT_TYPE, ORIGIN};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::Call;
+use super::call::{Call, Outcome};
 use crate::failure::{self, shortened};
 use crate::net::{self, BodyError};
 use crate::operation::{Reply, Request};
@@ -38,12 +40,29 @@ pub(crate) trait Framing: Send + 'static {
         response.headers_mut().insert(CONTENT_TYPE, self.media_type());
         response
     }
+
+    /// For a request that never reached the agent.
+    fn refuse_unread(&self, error: &A2aError) -> Response<Body> {
+        self.refuse(error)
+    }
 }
 
-/// Runs the call and writes what comes of it.
-pub(crate) async fn run(call: Call, request: Request, framing: impl Framing) -> Response<Body> {
+/// Runs the call, if its request could be read, and writes what comes of it.
+pub(crate) fn run(
+    call: Call,
+    request: Result<Request, A2aError>,
+    framing: impl Framing,
+) -> impl Future<Output = Response<Body>> + Send {
     let keep_alive = call.keep_alive();
-    let outcome = call.run(request).await;
+    match request {
+        Ok(request) => {
+            call.run(request).map(move |it| respond(framing, it, keep_alive)).left_future()
+        }
+        Err(error) => ready(framing.refuse_unread(&error)).right_future(),
+    }
+}
+
+fn respond(framing: impl Framing, outcome: Outcome, keep_alive: Duration) -> Response<Body> {
     let mut response = match outcome.result {
         Ok(Reply::Sent(result)) => unary(&framing, &result),
         Ok(Reply::Task(result)) => unary(&framing, &result),

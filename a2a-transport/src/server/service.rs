@@ -112,10 +112,11 @@ where
         && head.method == Method::POST
         && site.serves(Binding::JsonRpc)
     {
-        return match receive(site, agent, Binding::JsonRpc, head, body).await {
-            Ok((call, body)) => crate::jsonrpc::serve(call, body).await,
-            Err(error) => crate::jsonrpc::refusal(&error),
+        let served = match receive(site, agent, Binding::JsonRpc, head, body).await {
+            Ok((call, body)) => crate::jsonrpc::serve(call, body),
+            Err(error) => return crate::jsonrpc::refusal(&error),
         };
+        return served.await;
     }
 
     #[cfg(feature = "rest")]
@@ -123,10 +124,11 @@ where
         && site.serves(Binding::Rest)
         && let Some(route) = crate::rest::Route::find(&head.method, rest)
     {
-        return match receive(site, agent, Binding::Rest, head, body).await {
-            Ok((call, body)) => crate::rest::serve(call, route, head.uri.query(), body).await,
-            Err(error) => failure::response(&error),
+        let served = match receive(site, agent, Binding::Rest, head, body).await {
+            Ok((call, body)) => crate::rest::serve(call, route, head.uri.query(), body),
+            Err(error) => return failure::response(&error),
         };
+        return served.await;
     }
 
     #[cfg(not(feature = "__json"))]

@@ -195,6 +195,16 @@ async fn the_interfaces_url_and_tenant_are_used_as_given() {
 }
 
 #[tokio::test]
+async fn the_callers_accept_header_is_kept() {
+    let mut peer = Peer::new([answer(200, "", r#"{"id":"t"}"#)]).await;
+    let call = call().with_header(http::header::ACCEPT, "application/x-own".parse().unwrap());
+    peer.api(Via::Rest).get_task(call, GetTaskRequest::new("t")).await.unwrap();
+    let request = peer.requests().remove(0);
+    let accepted = Vec::from_iter(request.lines().filter(|line| line.starts_with("accept:")));
+    assert_eq!(accepted, ["accept: application/x-own"]);
+}
+
+#[tokio::test]
 async fn what_has_no_form_on_the_wire_is_not_sent() {
     let mut peer = Peer::new([""]).await;
     let get = async |call, id| peer.api(Via::Rest).get_task(call, GetTaskRequest::new(id)).await;
