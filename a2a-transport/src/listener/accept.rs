@@ -22,7 +22,8 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tower_service::Service;
 
-use super::{Encrypted, ListenerBuilder};
+use super::ListenerBuilder;
+use super::marks::{Encrypted, ForeignName};
 use crate::net::{ClientCertificate, ServerTls};
 use crate::{Body, BoxError, failure};
 
@@ -36,7 +37,8 @@ pub(super) async fn serve<S, B>(
     S: Clone + Send + 'static,
     B: http_body::Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
 {
-    let protocols = Arc::new(Protocols::new(&settings));
+    let is_local = socket.local_addr().is_ok_and(|address| super::is_loopback(address.ip()));
+    let protocols = Arc::new(Protocols::new(&settings, is_local));
     let graceful = GracefulShutdown::new();
     let (mut served, mut refused) = (JoinSet::new(), JoinSet::new());
     let mut shutdown = pin!(shutdown);
@@ -82,10 +84,11 @@ async fn accept(socket: &TcpListener) -> TcpStream {
 struct Protocols {
     http: auto::Builder<TokioExecutor>,
     tls: Option<ServerTls>,
+    is_local: bool,
 }
 
 impl Protocols {
-    fn new(settings: &ListenerBuilder) -> Self {
+    fn new(settings: &ListenerBuilder, is_local: bool) -> Self {
         let mut http = auto::Builder::new(TokioExecutor::new());
         http.http1().timer(TokioTimer::new()).header_read_timeout(settings.header_timeout);
         // A gRPC client puts all its calls on one connection, and may drop many at once.
@@ -96,7 +99,7 @@ impl Protocols {
             .keep_alive_timeout(settings.header_timeout)
             .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX))
             .max_pending_accept_reset_streams(max_streams);
-        Self { http, tls: settings.tls.clone() }
+        Self { http, tls: settings.tls.clone(), is_local }
     }
 
     async fn serve<S, B>(self: Arc<Self>, tcp: TcpStream, service: S, watcher: Watcher)
@@ -133,10 +136,13 @@ impl Protocols {
         S: Clone + Send + 'static,
         B: http_body::Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
     {
-        let (service, encrypted) = (TowerToHyperService::new(service), self.tls.is_some());
+        let service = TowerToHyperService::new(service);
+        let (encrypted, is_local) = (self.tls.is_some(), self.is_local);
         let service = service_fn(move |mut request: Request<Incoming>| {
             if encrypted {
                 request.extensions_mut().insert(Encrypted);
+            } else if is_local && let Some(name) = ForeignName::of(request.headers()) {
+                request.extensions_mut().insert(name);
             }
             if let Some(certificate) = &certificate {
                 request.extensions_mut().insert(certificate.clone());

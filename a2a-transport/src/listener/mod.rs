@@ -1,10 +1,11 @@
 //! A socket that serves any HTTP service, within limits.
 
 mod accept;
+pub(crate) mod marks;
 
 use std::convert::Infallible;
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use http::{Request, Response};
@@ -119,7 +120,7 @@ impl ListenerBuilder {
     pub async fn bind(self, address: SocketAddr) -> Result<Listener, ListenError> {
         let by_certificate = self.tls.as_ref().is_some_and(ServerTls::requires_client_certificate);
         let may_expose = self.exposure != Exposure::LoopbackOnly || by_certificate;
-        if !address.ip().to_canonical().is_loopback() && !may_expose {
+        if !is_loopback(address.ip()) && !may_expose {
             return Err(ListenError::Unprotected(address));
         }
         let failed = |source| ListenError::Bind { address, source };
@@ -199,9 +200,9 @@ pub enum ListenError {
     },
 }
 
-/// Marks the requests of a TLS connection.
-#[derive(Clone, Copy)]
-pub(crate) struct Encrypted;
+fn is_loopback(address: IpAddr) -> bool {
+    address.to_canonical().is_loopback()
+}
 
 fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     const BACKLOG: u32 = 4096;

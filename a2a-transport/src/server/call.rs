@@ -18,7 +18,7 @@ use tracing::{Instrument, Span};
 use super::card;
 use super::site::{Hosted, Site};
 use crate::headers;
-use crate::listener::Encrypted;
+use crate::listener::marks::{Encrypted, ForeignName, host_name};
 use crate::operation::{Reply, Request};
 
 /// A request whose caller is known and allowed in.
@@ -154,13 +154,26 @@ impl Call {
 pub(super) async fn context(site: &Site, head: &Parts) -> Result<CallContext, A2aError> {
     let caller = match &site.settings.authenticator {
         Some(authenticator) => Some(authenticator.authenticate(head).await.inspect_err(log)?),
-        None => None,
+        None => check_name(site, head).map(|()| None)?,
     };
     let mut context = CallContext::new();
     context.caller = caller;
     context.extensions = extensions(&head.headers)?;
     context.trace = trace(&head.headers);
     Ok(context)
+}
+
+/// Without authentication, being on this machine is all that protects the service.
+fn check_name(site: &Site, head: &Parts) -> Result<(), A2aError> {
+    let foreign = head.extensions.get::<ForeignName>().and_then(|_| host_name(&head.headers));
+    let Some(name) = foreign else { return Ok(()) };
+    let public_url = site.settings.public_url.as_ref().and_then(|url| url.parse::<Uri>().ok());
+    if public_url.is_some_and(|url| url.host().is_some_and(|host| host.eq_ignore_ascii_case(name)))
+    {
+        return Ok(());
+    }
+    let message = format!("to be reached as {name:.255}, this service needs it as its public URL");
+    Err(A2aError::new(ErrorKind::PermissionDenied, message))
 }
 
 /// At the root, a tenant that is an agent's path picks that agent. It is then removed, so that

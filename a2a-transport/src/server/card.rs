@@ -13,7 +13,7 @@ use http::{HeaderMap, Response, StatusCode, Uri};
 
 use super::site::{Hosted, Site};
 use crate::auth::declare_security;
-use crate::listener::Encrypted;
+use crate::listener::marks::Encrypted;
 use crate::{Body, failure};
 
 pub(super) fn serve(site: &Site, agent: &Hosted, head: &Parts) -> Response<Body> {

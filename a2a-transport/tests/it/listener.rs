@@ -50,6 +50,30 @@ async fn other_addresses_than_loopback_need_a_reason() {
     assert!(matches!(Listener::bind(taken.local_addr()).await, Err(ListenError::Bind { .. })));
 }
 
+#[tokio::test]
+async fn an_open_loopback_service_answers_only_to_local_names_and_its_public_one() {
+    let service = A2aService::builder().agent(card(), AgentServer::new(card(), Echo).api());
+    let open = serve(service.public_url("https://agents.example")).await;
+    let authenticated = Rig::new(Via::Rest, Echo).await.serving;
+    for (serving, host, status) in [
+        (&open, "page.example:8080", 403),
+        (&open, "localhost.page.example.", 403),
+        (&open, "127.0.0.1.page.example", 403),
+        (&open, "Agents.Example:443", 200),
+        (&open, "localhost:8080", 200),
+        (&open, "app.localhost", 200),
+        (&open, "[::ffff:127.0.0.1]:8080", 200),
+        (&authenticated, "page.example", 200),
+    ] {
+        let headers = [("host", host), ("a2a-version", "1.0")];
+        assert_eq!(
+            fetch(serving.url(), "GET /tasks", &headers, "").await.status(),
+            status,
+            "{host}"
+        );
+    }
+}
+
 async fn every_binding_is_served_over_tls(via: Via) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).expect("a certificate");
     let folder = tempfile::tempdir().expect("a folder");
