@@ -5,8 +5,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_server::AgentServer;
-use a2a_server::store::{Admission, Detail, Lock, Owner, Store, TaskKey, Window};
+use a2a_server::store::{Admission, Detail, Lock, Owner, Store, StoreError, TaskKey, Window};
+use a2a_server::{AgentServer, Turn};
 use a2a_spec::{
     A2aApi, A2aError, CallContext, CancelTaskRequest, ContextId, Delivery, ErrorKind, EventStream,
     GetTaskRequest, ListTasksRequest, ListTasksResponse, Message, SendMessageRequest,
@@ -295,9 +295,20 @@ impl<'a> Conversation<'a> {
 /// Lives in the call's local values, and so as long as the turn.
 #[derive(Clone)]
 pub(crate) struct Claim {
-    /// Where the executor notes the conversation's task.
-    pub(crate) key: String,
+    key: String,
     _lock: Option<Arc<Lock>>,
+}
+
+impl Claim {
+    /// Notes the turn's task as that of its conversation, if the turn has claimed one.
+    pub(crate) async fn note(
+        turn: &Turn,
+        shared: &Shared,
+        ttl: Duration,
+    ) -> Result<(), StoreError> {
+        let Some(Self { key, .. }) = turn.call().local.get() else { return Ok(()) };
+        shared.values.set_value(key, turn.task_id().as_str().into(), ttl).await
+    }
 }
 
 /// The source of the errors that the custom entry answers in a form of their own.

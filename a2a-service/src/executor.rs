@@ -47,11 +47,8 @@ pub(crate) struct Executor(pub(crate) Arc<Shared>);
 impl Agent for Executor {
     async fn execute(&self, task: a2a_server::Turn) -> AgentResult {
         let shared = &self.0;
-        if let Some(claim) = task.call().local.get::<Claim>() {
-            let id = task.task_id().as_str().into();
-            if let Err(error) = shared.values.set_value(&claim.key, id, shared.retention).await {
-                return Ok(task.refuse(error.into()).await?);
-            }
+        if let Err(error) = Claim::note(&task, shared, shared.retention + LONGEST_TURN).await {
+            return Ok(task.refuse(error.into()).await?);
         }
         if task.previous().is_none() {
             let metadata = Metadata::new().with("source_agent", shared.source_agent.clone());
@@ -160,6 +157,8 @@ async fn finish(turn: &Turn, flow: Flow) -> Result<Option<TaskState>, BoxError> 
     if state.is_terminal() {
         let unfinished = turn.state().record.take_unfinished();
         turn.shared.remotes.cancel(unfinished, Some(turn.trace())).await;
+        // Before the status, which lets the next turn in to note its own task.
+        Claim::note(&turn.task, &turn.shared, AFTER_THE_END).await?;
     }
     turn.set_status(state, message).await?;
     Ok(Some(state))
@@ -174,3 +173,9 @@ fn describe(turn: &Turn) {
     span.set("openjiuwen.trace.id", || turn.trace_id());
     span.set_content("openjiuwen.http.request_body", || &turn.request().body);
 }
+
+/// A conversation is renewed when a turn starts, and must outlast that turn however short the
+/// retention is.
+const LONGEST_TURN: Duration = Duration::from_hours(7 * 24);
+/// An ended task matters to its conversation only until the turn has let go of its lock.
+const AFTER_THE_END: Duration = Duration::from_secs(60);

@@ -49,7 +49,7 @@ impl Handler for LocalAgentHandler {
             let event = match event {
                 Ok(event) => NormalizedEvent::new(Party::LocalAgent, event),
                 Err(error) => {
-                    tracing::error!(
+                    tracing::error!(task = %turn.task.task_id(),
                         error = &*error as &dyn std::error::Error,
                         "the local agent failed"
                     );

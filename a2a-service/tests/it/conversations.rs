@@ -109,13 +109,24 @@ async fn a_task_of_either_entry_is_continued_and_cancelled_through_the_other() {
 
 #[tokio::test(start_paused = true)]
 async fn each_turn_renews_the_conversation() {
-    let served = Served::with("retention_seconds: 100").await;
+    let served = Served::with("retention_seconds: 30d").await;
     let again = Event::text("input_required", "And?");
     let query = script([std::slice::from_ref(&again); 4]);
     for _ in 0..4 {
         let request = a2a_spec::SendMessageRequest::new(text(&query).with_context("c"));
         served.service.api().send_message(a2a_spec::CallContext::new(), request).await.unwrap();
-        tokio::time::sleep(Duration::from_secs(60)).await;
+        tokio::time::advance(Duration::from_hours(20 * 24)).await;
+    }
+    assert_eq!(served.tasks().await.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_conversation_outlasts_a_turn_that_is_longer_than_the_retention() {
+    let served = Served::with("retention_seconds: 180").await;
+    let slow = script([&[Event::text("sleep", "600"), Event::text("input_required", "Sure?")]]);
+    for query in [slow.as_str(), "yes"] {
+        let request = a2a_spec::SendMessageRequest::new(text(query).with_context("c"));
+        served.service.api().send_message(a2a_spec::CallContext::new(), request).await.unwrap();
     }
     assert_eq!(served.tasks().await.len(), 1);
 }

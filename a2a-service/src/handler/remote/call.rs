@@ -261,7 +261,7 @@ impl<'a> RemoteCall<'a> {
     /// Addresses and library errors go to the log only.
     fn explain(&self, error: &A2aError) -> String {
         let name = &self.remote.name;
-        tracing::warn!(remote = ?name, error = error as &dyn std::error::Error, "a delegation failed");
+        tracing::warn!(task = %self.turn.task.task_id(), remote = ?name, error = error as &dyn std::error::Error, "a delegation failed");
         match (error.kind(), error.delivery()) {
             (ErrorKind::Connection, Delivery::NotSent) => {
                 format!("remote agent {name:?} cannot be reached")

@@ -60,6 +60,9 @@ async fn run_one(
 ) -> Result<SubAgentResult, BoxError> {
     let remotes = &turn.shared.remotes;
     let remote = match spec.text("sub_agent_url").or_else(|| spec.text("url")) {
+        _ if spec.text("endpoint_type").is_some_and(|it| it == "gateway") => {
+            Err("sub-agents behind a gateway are not supported".into())
+        }
         Some(url) => remotes.at(&url),
         None => remotes.named(spec.text("agent_key").as_deref().unwrap_or(key)),
     };
