@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_server::store::{Admission, Detail, Lock, Owner, Store, StoreError, TaskKey, Window};
+use a2a_server::store::{Admission, Detail, Lock, Owner, StoreError, TaskKey, Window};
 use a2a_server::{AgentServer, Turn};
 use a2a_spec::{
     A2aApi, A2aError, CallContext, CancelTaskRequest, ContextId, Delivery, ErrorKind, EventStream,
@@ -16,12 +16,11 @@ use a2a_spec::{
 use crate::config::{RateLimit, RateLimits};
 use crate::executor::Shared;
 use crate::record::Record;
-use crate::request::{AllowList, is_delegated};
+use crate::request::{AllowList, Request, is_delegated};
 
 /// The service as an [`A2aApi`].
 pub(crate) struct Conversations {
     pub(crate) server: AgentServer,
-    pub(crate) store: Arc<dyn Store>,
     pub(crate) shared: Arc<Shared>,
     pub(crate) rate_limits: RateLimits,
     pub(crate) allowed: AllowList,
@@ -46,7 +45,7 @@ impl Conversations {
         let agent_key = format!("service:agent-rate:{}", conversation.origin.agent_id);
         let own = own.map(|limit| window(limit, &own_key, None));
         let agent = agent.map(|limit| window(limit, &agent_key, Some(&own_key)));
-        match self.store.admit(&Vec::from_iter(own.into_iter().chain(agent))).await? {
+        match self.shared.store.admit(&Vec::from_iter(own.into_iter().chain(agent))).await? {
             Admission::Admitted => Ok(()),
             Admission::Refused { retry_after, .. } => {
                 let error =
@@ -109,12 +108,16 @@ impl Conversations {
             // Parallel and nested delegations share their caller's context, and name their tasks.
             None
         } else if is_new {
-            Some(Claim { key: conversation.key("task"), _lock: None })
+            Some(Claim { key: conversation.key("task"), lock: None })
         } else if message.task_id.is_some() {
             self.follow_named(&conversation, message).await?
         } else {
             Some(self.claim(&conversation, message).await?)
         };
+        if self.shared.hosted.is_some() {
+            // Such an agent reads the call, not the envelope in the message.
+            call.trace = Request::read(message, &context, call).parent;
+        }
         if let Some(claim) = claim {
             call.local.insert(claim);
         }
@@ -127,8 +130,9 @@ impl Conversations {
         conversation: &Conversation<'_>,
         message: &mut Message,
     ) -> Result<Claim, A2aError> {
-        let lock_key = conversation.key("turn");
-        let lock = self.store.try_lock(&lock_key).await?;
+        let key = conversation.key("task");
+        let lock_key = lock_key(&key);
+        let lock = self.shared.store.try_lock(&lock_key).await?;
         let task = self.current_task(conversation).await?;
         let lock = match (lock, &task) {
             (_, Some(task)) if task.status.state.is_active() => return Err(busy()),
@@ -136,9 +140,9 @@ impl Conversations {
             (None, None) => return Err(busy()),
             // The last turn has shown its end and is letting go, unless a rival has just begun.
             (None, Some(task)) => {
-                let lock = self.store.lock(&lock_key, HANDOVER).await?.ok_or_else(busy)?;
+                let lock = self.shared.store.lock(&lock_key, HANDOVER).await?.ok_or_else(busy)?;
                 let now = self.current_task(conversation).await?;
-                if now.is_none_or(|now| now.id != task.id || now.status != task.status) {
+                if now.is_some_and(|now| now.id != task.id || now.status != task.status) {
                     return Err(busy());
                 }
                 lock
@@ -146,7 +150,7 @@ impl Conversations {
         };
         message.task_id =
             task.filter(|task| task.status.state.is_interrupted()).map(|task| task.id);
-        Ok(Claim { key: conversation.key("task"), _lock: Some(Arc::new(lock)) })
+        Ok(Claim { key, lock: Some(Arc::new(lock)) })
     }
 
     /// A message for the remote task that the conversation waits on goes through our own task.
@@ -161,7 +165,7 @@ impl Conversations {
             message.task_id = Some(task.id.clone());
         }
         let renews = message.task_id == Some(task.id);
-        Ok(renews.then(|| Claim { key: conversation.key("task"), _lock: None }))
+        Ok(renews.then(|| Claim { key: conversation.key("task"), lock: None }))
     }
 
     /// The standard entry knows no project or agent, so its unfinished task belongs to them all.
@@ -179,14 +183,15 @@ impl Conversations {
     }
 
     async fn mapped_task(&self, conversation: &Conversation<'_>) -> Result<Option<Task>, A2aError> {
-        match self.store.value(&conversation.key("task")).await? {
+        match self.shared.store.value(&conversation.key("task")).await? {
             Some(id) => self.read(conversation.owner.clone(), id.as_str().into()).await,
             None => Ok(None),
         }
     }
 
     async fn read(&self, owner: Owner, id: TaskId) -> Result<Option<Task>, A2aError> {
-        let record = self.store.read(&TaskKey { id, owner }, Detail::WithoutArtifacts).await?;
+        let record =
+            self.shared.store.read(&TaskKey { id, owner }, Detail::WithoutArtifacts).await?;
         Ok(record.map(|record| record.task))
     }
 }
@@ -296,19 +301,35 @@ impl<'a> Conversation<'a> {
 #[derive(Clone)]
 pub(crate) struct Claim {
     key: String,
-    _lock: Option<Arc<Lock>>,
+    lock: Option<Arc<Lock>>,
 }
 
 impl Claim {
     /// Notes the turn's task as that of its conversation, if the turn has claimed one.
-    pub(crate) async fn note(
-        turn: &Turn,
-        shared: &Shared,
-        ttl: Duration,
-    ) -> Result<(), StoreError> {
+    pub(crate) async fn note(turn: &Turn, shared: &Shared) -> Result<(), StoreError> {
         let Some(Self { key, .. }) = turn.call().local.get() else { return Ok(()) };
-        shared.values.set_value(key, turn.task_id().as_str().into(), ttl).await
+        shared
+            .store
+            .set_value(key, turn.task_id().as_str().into(), shared.retention + LONGEST_TURN)
+            .await
     }
+
+    /// Lets the note expire now that the task has ended, unless the next turn has begun.
+    pub(crate) async fn release(turn: &Turn, shared: &Shared) -> Result<(), StoreError> {
+        let Some(Self { key, lock }) = turn.call().local.get() else { return Ok(()) };
+        let store = &shared.store;
+        let taken = if lock.is_none() { store.try_lock(&lock_key(key)).await? } else { None };
+        if (lock.is_some() || taken.is_some())
+            && let Some(id) = store.value(key).await?.filter(|id| **id == **turn.task_id())
+        {
+            store.set_value(key, id, HANDOVER).await?;
+        }
+        Ok(())
+    }
+}
+
+fn lock_key(task_key: &str) -> String {
+    [task_key, ":turn"].concat()
 }
 
 /// The source of the errors that the custom entry answers in a form of their own.
@@ -332,5 +353,8 @@ fn busy() -> A2aError {
     A2aError::new(ErrorKind::UnsupportedOperation, why).with_source(Refusal::Busy)
 }
 
+/// A conversation is renewed when a turn starts, and must outlast it however short the retention.
+const LONGEST_TURN: Duration = Duration::from_hours(7 * 24);
+/// How long a turn may hold its lock after it has shown its end.
 const HANDOVER: Duration = Duration::from_secs(2);
 const MAX_NAME_BYTES: usize = 1024;

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use a2a_server::store::SharedState;
+use a2a_server::store::{Detail, Owner, Store, TaskKey};
 use a2a_server::{Agent, AgentResult, Stop, TurnError};
 use a2a_spec::{CallContext, Json, Message, Metadata, Part, Task, TaskState, async_trait};
 use tracing::Instrument;
@@ -36,7 +36,7 @@ pub(crate) struct Shared {
     pub(crate) limits: Limits,
     pub(crate) heartbeat: HeartbeatConfig,
     pub(crate) retention: Duration,
-    pub(crate) values: Arc<dyn SharedState>,
+    pub(crate) store: Arc<dyn Store>,
     pub(crate) metrics: Metrics,
     pub(crate) spans: Spans,
 }
@@ -47,7 +47,7 @@ pub(crate) struct Executor(pub(crate) Arc<Shared>);
 impl Agent for Executor {
     async fn execute(&self, task: a2a_server::Turn) -> AgentResult {
         let shared = &self.0;
-        if let Err(error) = Claim::note(&task, shared, shared.retention + LONGEST_TURN).await {
+        if let Err(error) = Claim::note(&task, shared).await {
             return Ok(task.refuse(error.into()).await?);
         }
         if task.previous().is_none() {
@@ -105,15 +105,21 @@ async fn run(turn: &Turn, event: NormalizedEvent, target: Target) -> AgentResult
         }
         outcome = &mut work => outcome,
     };
-    let label = match (turn.stop.get(), &outcome) {
-        (Some(Stop::Canceled), _) => state_name(TaskState::Canceled),
-        (Some(_), _) => "STOPPED",
-        (None, Ok(Some(state))) => state_name(*state),
-        (None, Ok(None)) => "SET_BY_AGENT",
-        (None, Err(_)) => state_name(TaskState::Failed),
+    let state = match (turn.stop.get(), &outcome) {
+        (Some(Stop::Canceled), _) => Some(TaskState::Canceled),
+        (Some(_), _) => None,
+        (None, Ok(Some(state))) => Some(*state),
+        (None, Ok(None)) => stored_state(turn).await,
+        (None, Err(_)) => Some(TaskState::Failed),
     };
+    let label = state.filter(|state| !state.is_active()).map_or("STOPPED", state_name);
     turn.span.set("a2a.task.state", || label);
     turn.shared.metrics.turn_ended(label, started.elapsed());
+    if state.is_some_and(TaskState::is_terminal)
+        && let Err(error) = Claim::release(&turn.task, &turn.shared).await
+    {
+        tracing::debug!(%error, "a conversation is left to expire");
+    }
     match turn.stop.get() {
         Some(stop) => Err(TurnError::Stopped(*stop).into()),
         None => outcome.map(drop),
@@ -157,11 +163,18 @@ async fn finish(turn: &Turn, flow: Flow) -> Result<Option<TaskState>, BoxError> 
     if state.is_terminal() {
         let unfinished = turn.state().record.take_unfinished();
         turn.shared.remotes.cancel(unfinished, Some(turn.trace())).await;
-        // Before the status, which lets the next turn in to note its own task.
-        Claim::note(&turn.task, &turn.shared, AFTER_THE_END).await?;
     }
     turn.set_status(state, message).await?;
     Ok(Some(state))
+}
+
+/// The state in which a handler has left the task.
+async fn stored_state(turn: &Turn) -> Option<TaskState> {
+    let task = &turn.task;
+    task.saved().await.ok()?;
+    let owner = Owner::of(task.call(), task.request().tenant.clone());
+    let key = TaskKey { id: task.task_id().clone(), owner };
+    Some(turn.shared.store.read(&key, Detail::WithoutArtifacts).await.ok()??.task.status.state)
 }
 
 fn describe(turn: &Turn) {
@@ -173,9 +186,3 @@ fn describe(turn: &Turn) {
     span.set("openjiuwen.trace.id", || turn.trace_id());
     span.set_content("openjiuwen.http.request_body", || &turn.request().body);
 }
-
-/// A conversation is renewed when a turn starts, and must outlast that turn however short the
-/// retention is.
-const LONGEST_TURN: Duration = Duration::from_hours(7 * 24);
-/// An ended task matters to its conversation only until the turn has let go of its lock.
-const AFTER_THE_END: Duration = Duration::from_secs(60);

@@ -98,7 +98,7 @@ impl Heartbeat {
 }
 
 async fn next_seq(last: &mut Option<u64>, turn: &Turn) -> Result<u64, BoxError> {
-    let (task, values) = (&turn.task, &turn.shared.values);
+    let (task, values) = (&turn.task, &turn.shared.store);
     let tenant = task.request().tenant.as_ref();
     let key = Conversation::new(task.call(), tenant, turn.origin(), task.context_id()).key("seq");
     let before = match *last {

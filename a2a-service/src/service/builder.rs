@@ -194,17 +194,17 @@ impl ServiceBuilder {
             limits: config.limits,
             heartbeat: config.heartbeat,
             retention: config.retention_seconds.get(),
-            values: store.clone(),
+            store: store.clone(),
             metrics: Metrics::new(),
             spans,
         });
         let limits = a2a_server::Limits { busy_wait: Duration::ZERO, ..Default::default() };
         let server = AgentServer::builder(card, Executor(shared.clone()))
-            .store(store.clone())
+            .store(store)
             .limits(limits)
             .build();
         let (rate_limits, allowed) = (config.rate_limit, AllowList(config.forward_headers));
-        let conversations = Arc::new(Conversations { server, store, shared, rate_limits, allowed });
+        let conversations = Arc::new(Conversations { server, shared, rate_limits, allowed });
 
         let card = conversations.server.card().clone();
         let mut standard =

@@ -102,4 +102,6 @@ async fn an_a2a_agent_writes_to_the_task_itself() {
         ["thought: Diagnosing", "interrupt_start: Repair?"]
     );
     assert_eq!(served.ask("yes").await["answer"], "Repaired");
+    served.service.drain().await;
+    assert!(served.get("/metrics", &[]).await.text.contains(r#"turns_total{state="COMPLETED"} 1"#));
 }

@@ -81,7 +81,7 @@ async fn a_wrong_config_stops_start_up_with_file_and_line() {
         ("c.yaml", "channels:\n  - name: web\n    class: Web", 3, "\"Web\""),
         ("c.yaml", "routes:\n  - path: /v1/x\n    channel: web", 3, "\"web\""),
         ("service.yaml", "remotes:\n  air: localhost:80", 2, "http://"),
-        ("service.yaml", "name: x\nlimits:\n  sub_agent_timeout_seconds: -1", 3, "seconds"),
+        ("service.yaml", "name: x\nlimits:\n  sub_agent_timeout_seconds: -1", 3, "length of time"),
         ("service.yaml", "name: x\nremote: {}", 2, "remotes"),
     ] {
         let error = build(name, text).await.unwrap_err().to_string();
