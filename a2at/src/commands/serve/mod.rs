@@ -1,14 +1,17 @@
 //! `a2at serve`.
 
 mod settings;
+mod workflow;
 
 use a2a_service::{BuildError, Service};
 use anyhow::Context;
 
 use self::settings::Settings;
+use self::workflow::WorkflowOptions;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::options::connect::ConnectOptions;
 use crate::options::listen::ListenOptions;
+use crate::options::state::StateOptions;
 use crate::signals::{Signals, Stop};
 use crate::terminal::{note, one_line, say};
 
@@ -16,9 +19,10 @@ use crate::terminal::{note, one_line, say};
 pub(crate) struct Args {
     #[command(flatten)]
     settings: Settings,
-    /// The folder that holds the service's own files
-    #[arg(long, value_name = "DIR", env = "A2AT_STATE", default_value = ".a2at")]
-    state: std::path::PathBuf,
+    #[command(flatten)]
+    state: StateOptions,
+    #[command(flatten)]
+    workflow: WorkflowOptions,
     #[command(flatten)]
     listen: ListenOptions,
     #[command(flatten)]
@@ -26,7 +30,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let mut config = args.settings.read(&args.state).map_err(Failure::bad_input)?;
+    let mut config = args.settings.read(&args.state.state).map_err(Failure::bad_input)?;
     let address = config.listen.as_deref().unwrap_or("127.0.0.1:8090");
     let listening = args.listen.bind(address).await.map_err(Failure::bad_input)?;
     if let Some(url) = &listening.public_url {
@@ -38,10 +42,17 @@ pub(crate) async fn run(args: Args) -> Outcome {
     if let Some(authenticator) = listening.authenticator {
         builder = builder.authenticator(authenticator);
     }
+    let workflow = args.workflow.start(&args.state, &args.connect).await?;
+    if let Some(workflow) = &workflow {
+        builder = builder.a2a_agent(workflow.agent.card(), workflow.agent.clone());
+    }
     let service = builder.build().await.map_err(|error| match error {
         BuildError::Store(_) => error.into(),
         _ => Failure::bad_input(error),
     })?;
+    if let Some(workflow) = &workflow {
+        workflow.agent.resume_interrupted().await?;
+    }
 
     let mut signals = Signals::catch()?;
     let serving = listening.listener.spawn(service.router());
@@ -52,6 +63,9 @@ pub(crate) async fn run(args: Args) -> Outcome {
     note!("Letting running turns finish. A second signal stops at once.");
     let drain = async {
         service.drain().await;
+        if let Some(workflow) = &workflow {
+            workflow.live.shutdown().await;
+        }
         serving.shutdown().await;
     };
     tokio::select! {

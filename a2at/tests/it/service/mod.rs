@@ -3,6 +3,7 @@
 mod chain;
 mod process;
 mod redis;
+mod workflow;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -65,6 +65,7 @@ async fn wrong_settings_stop_start_up_and_name_their_cause() {
         (&[remote, "--routes=routes.yaml"][..], "routes.yaml:2:"),
         (&[remote, "--channels=missing.yaml"], "missing.yaml"),
         (&["--remote=http://127.0.0.1:9/?a=b"], "NAME=URL"),
+        (&["--agents=http://127.0.0.1:9/"], "--workflow"),
         (&[], "there is no local agent"),
     ] {
         let finished = Finished::of(&mut Replica::command(folder.path(), args)).await.exits(2);

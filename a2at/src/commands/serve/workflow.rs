@@ -1,0 +1,51 @@
+//! A workflow as the service's local agent.
+
+use std::path::PathBuf;
+
+use a2a_files::Document;
+use clap::ArgGroup;
+use workflow_host::{LiveRuns, WorkflowAgent};
+
+use crate::exit::Failure;
+use crate::host::Started;
+use crate::options::connect::ConnectOptions;
+use crate::options::host::HostOptions;
+use crate::options::state::StateOptions;
+
+#[derive(Debug, clap::Args)]
+#[command(group = ArgGroup::new("of_a_workflow").multiple(true).requires("workflow").args(NEED_ONE))]
+pub(super) struct WorkflowOptions {
+    /// A workflow as the local agent: each task is a run, with the message's text as its intent
+    #[arg(long, value_name = "FILE", conflicts_with = "agent")]
+    workflow: Option<PathBuf>,
+    /// The language of the workflow's message content
+    #[arg(long, default_value = "zh")]
+    lang: String,
+    #[command(flatten)]
+    host: HostOptions,
+}
+
+impl WorkflowOptions {
+    pub(super) async fn start(
+        self,
+        state: &StateOptions,
+        connect: &ConnectOptions,
+    ) -> Result<Option<ServedWorkflow>, Failure> {
+        let Some(file) = self.workflow else { return Ok(None) };
+        let (workflow, setup) = self.host.prepare(Document::read(file), connect).await?;
+        let runs = state.runs()?;
+        let started = setup.start(Some(&state.mock_state("serve"))).await?;
+        let live = LiveRuns::new(runs, started.host.clone());
+        let agent = WorkflowAgent::new(workflow, started.host.clone(), live.clone());
+        Ok(Some(ServedWorkflow { agent: agent.with_language(self.lang), live, _started: started }))
+    }
+}
+
+pub(super) struct ServedWorkflow {
+    pub(super) agent: WorkflowAgent,
+    pub(super) live: LiveRuns,
+    _started: Started,
+}
+
+const NEED_ONE: [&str; 7] =
+    ["agents", "registry", "mock", "policy", "callbacks", "timeout", "max_negotiation_exchanges"];
