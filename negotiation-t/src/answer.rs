@@ -137,7 +137,7 @@ impl Proposal {
         let in_words = |items: &[Item]| {
             let opening =
                 text.unwrap_or(language.pick("Agreed. Please proceed.", "同意，请继续执行。"));
-            items.iter().fold(opening.to_owned(), |words, item| format!("{words}\n- {item}"))
+            items.iter().fold(opening.to_owned(), |words, item| words + &format!("\n- {item}"))
         };
         Ok(match self.known_kind()? {
             Kind::Target => Reply::Target(in_words(&items)),

@@ -25,10 +25,7 @@ fn both_end_and_neither_is_fooled() {
         let mut duel = Duel::new(script);
         let ending = duel.play();
         duel.check(&ending);
-        *endings
-            .borrow_mut()
-            .entry(ending.unwrap_or_else(|error| error.name()))
-            .or_default() += 1;
+        *endings.borrow_mut().entry(ending.unwrap_or_else(|error| error.name())).or_default() += 1;
         Ok(())
     });
     outcome.unwrap();
