@@ -114,7 +114,8 @@ impl Checker<'_> {
                 let known = known.under(key).filter(|known| !known.contains(name))?;
                 let unselected =
                     known.iter().filter(|known| !selected.contains(&(*key, (*known).clone())));
-                let meant = near_miss(name, unselected.take(SEARCHED).map(Text::as_str))?;
+                let others = unselected.take(SEARCHED).filter(|known| !are_siblings(known, name));
+                let meant = near_miss(name, others.map(Text::as_str))?;
                 let problem =
                     Problem::new("misspelt_name", format!("the workflow has no `{name}`"));
                 Some(problem.suggesting(name, [meant]).at(path![rule.list, rule.number, *key]))
@@ -136,6 +137,11 @@ impl Checker<'_> {
             self.problems.push(problem.at(path!["agents", agent]).warning());
         }
     }
+}
+
+/// `step7` is no slip for `step1`.
+fn are_siblings(a: &str, b: &str) -> bool {
+    a.trim_end_matches(char::is_numeric) == b.trim_end_matches(char::is_numeric)
 }
 
 /// What one rule of the file selects by.

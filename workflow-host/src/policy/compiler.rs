@@ -53,17 +53,30 @@ impl Compiler<'_> {
         }
     }
 
+    /// Adds a rule that has no guard.
     pub(super) fn add<const N: usize, A>(
         &mut self,
         table: &mut Table<N, A>,
         selectors: &[Option<Text>; N],
+        action: Option<A>,
+    ) {
+        self.add_guarded(table, selectors, None, false, action);
+    }
+
+    /// `may_pass` says that the action itself can leave a match to the next rule.
+    pub(super) fn add_guarded<const N: usize, A>(
+        &mut self,
+        table: &mut Table<N, A>,
+        selectors: &[Option<Text>; N],
         when: Option<&str>,
+        may_pass: bool,
         action: Option<A>,
     ) {
         let guard = when.filter(|when| !when.trim().is_empty());
         let guard = guard.and_then(|when| self.expression("when", when));
         let Some(action) = action.filter(|_| guard.is_some() == when.is_some()) else { return };
-        let rule = Rule { number: self.number, selectors: selectors.clone(), when: guard, action };
+        let (always_decides, selectors) = (guard.is_none() && !may_pass, selectors.clone());
+        let rule = Rule { number: self.number, selectors, when: guard, always_decides, action };
         if let Some(earlier) = table.push(rule) {
             let message = format!("rule {} of this list always wins over this one", earlier + 1);
             let problem = self.node.problem("shadowed_rule", message);

@@ -75,7 +75,7 @@ impl ProposalRules {
             (Some(Callbacks), None) => Some(Action::Delegate(Delegate::Callbacks)),
             _ => compiler.undecided(),
         };
-        compiler.add(&mut self.0, &selectors, rule.when.as_deref(), action);
+        compiler.add_guarded(&mut self.0, &selectors, rule.when.as_deref(), may_accept, action);
     }
 
     pub(super) fn rule(

@@ -47,7 +47,7 @@ impl RouteRules {
             (Some(Callbacks), None) => Some(Action::Delegate(Delegate::Callbacks)),
             _ => compiler.undecided(),
         };
-        compiler.add(&mut self.0, &selectors, rule.when.as_deref(), action);
+        compiler.add_guarded(&mut self.0, &selectors, rule.when.as_deref(), false, action);
     }
 
     pub(super) fn rule(

@@ -20,6 +20,8 @@ pub(super) struct Rule<const N: usize, A> {
     pub(super) number: usize,
     pub(super) selectors: [Option<Text>; N],
     pub(super) when: Option<Expression>,
+    /// Whether a match is never passed on to the next rule.
+    pub(super) always_decides: bool,
     pub(super) action: A,
 }
 
@@ -27,7 +29,7 @@ impl<const N: usize, A> Table<N, A> {
     /// Adds a rule. Returns the number of an earlier one that leaves it nothing to match.
     pub(super) fn push(&mut self, rule: Rule<N, A>) -> Option<usize> {
         let names = rule.selectors.each_ref().map(|name| name.as_deref().unwrap_or_default());
-        let covering = self.matching(names).find(|earlier| earlier.when.is_none());
+        let covering = self.matching(names).find(|earlier| earlier.always_decides);
         let covering = covering.map(|earlier| earlier.number);
         let first = rule.selectors.iter().flatten().next().cloned().unwrap_or_default();
         self.by_name.entry(first).or_default().push(self.rules.len());

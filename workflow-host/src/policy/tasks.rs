@@ -66,11 +66,11 @@ impl TaskRules {
             let problem = Problem::new("invalid_value", "no task can finish in no time");
             compiler.report("timeout", problem.with_fix("give a longer time, or remove `timeout`"));
         }
-        compiler.add(&mut self.content, &selectors, None, content);
-        compiler.add(&mut self.outputs, &selectors, None, outputs);
-        compiler.add(&mut self.negotiate, &selectors, None, rule.negotiate);
-        compiler.add(&mut self.timeouts, &selectors, None, rule.timeout.map(Period::get));
-        compiler.add(&mut self.retries, &selectors, None, rule.retry.as_ref().map(retry));
+        compiler.add(&mut self.content, &selectors, content);
+        compiler.add(&mut self.outputs, &selectors, outputs);
+        compiler.add(&mut self.negotiate, &selectors, rule.negotiate);
+        compiler.add(&mut self.timeouts, &selectors, rule.timeout.map(Period::get));
+        compiler.add(&mut self.retries, &selectors, rule.retry.as_ref().map(retry));
     }
 
     pub(super) fn options(&self, step: &Step, subtask: &Subtask) -> TaskOptions {

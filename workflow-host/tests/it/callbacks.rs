@@ -8,11 +8,10 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 use workflow_host::RemoteControl;
 
 use crate::support::{
-    Bench, CURIOUS_PROBE, Ended, INTENT, LOOK_AND_MEND, PROBE_AND_FIELD, assert_holds,
+    Bench, CURIOUS_PROBE, Ended, INTENT, LOOK_AND_MEND, PROBE_AND_FIELD, assert_holds, serve,
 };
 
 /// Serves `answer`, which maps a call to an HTTP status and the reply's other members.
@@ -29,9 +28,7 @@ async fn host(answer: impl Fn(&Value) -> (u16, Value) + Send + Sync + 'static) -
         }
         (StatusCode::from_u16(status).expect("it is a status"), Json(reply))
     };
-    let listener = TcpListener::bind("127.0.0.1:0").await.expect("a port is free");
-    let url = format!("http://{}/host", listener.local_addr().expect("it is bound"));
-    tokio::spawn(axum::serve(listener, Router::new().route("/host", post(handle))).into_future());
+    let url = serve(Router::new().route("/host", post(handle))).await + "/host";
     RemoteControl::new(&url, HttpClient::new())
         .and_then(|it| it.with_token("t"))
         .expect("both are valid")

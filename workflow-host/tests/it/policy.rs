@@ -2,12 +2,16 @@ use std::time::Duration;
 
 use a2a_t_core::llm::{Model, Scripted};
 use a2a_t_core::{Extension, Language, Templates};
+use a2a_transport::net::HttpClient;
 use workflow_engine::{
     CallbackError, Callbacks, ControlPoint, EngineClient, MessageContent, Retry, RouteDecision,
     Subject, TaskOptions,
 };
+use workflow_host::{Policy, control_point};
 
-use crate::support::{Bench, INTENT, LOOK_AND_MEND, PROBE_AND_FIELD, assert_holds, policy, soon};
+use crate::support::{
+    Bench, INTENT, LOOK_AND_MEND, PROBE_AND_FIELD, assert_holds, policy, serve, soon,
+};
 
 fn bench() -> Bench {
     Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD)
@@ -198,6 +202,27 @@ async fn a_model_decides_on_data_and_hands_over_when_it_cannot() {
     for unusable in [r#"{"decision": "unsure", "reason": "dim"}"#, "yes", r#"{"decision": true}"#] {
         assert_holds(&ask(unusable).await.0.question().prompt, "The model did not decide");
     }
+}
+
+#[tokio::test]
+async fn the_model_is_the_one_configured_beside_the_policy() {
+    let complete = async |axum::Json(request): axum::Json<serde_json::Value>| {
+        let verdict = serde_json::json!({"decision": "yes", "reason": request["model"]});
+        let message = serde_json::json!({"role": "assistant", "content": verdict.to_string()});
+        axum::Json(serde_json::json!({"choices": [{"message": message, "finish_reason": "stop"}]}))
+    };
+    let router = axum::Router::new().route("/chat/completions", axum::routing::post(complete));
+    let settings = format!(
+        "A2AT_LLM_PROVIDER=openai\nA2AT_LLM_MODEL=m\nA2AT_LLM_API_KEY=k\nA2AT_LLM_BASE_URL={}\n",
+        serve(router).await
+    );
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(".env"), settings).unwrap();
+    std::fs::write(folder.path().join("policy.yaml"), "routes: [{ decide: model }]").unwrap();
+
+    let (bench, policy) = (bench(), Policy::load(folder.path().join("policy.yaml")).unwrap());
+    let control = control_point(Some(policy), None, &bench.mock.cards(), &HttpClient::new());
+    assert_eq!(bench.run(control.unwrap()).await.steps(), ["look", "mend"]);
 }
 
 #[tokio::test]

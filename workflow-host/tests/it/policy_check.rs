@@ -127,6 +127,15 @@ agents: { Feild: { max_concurrent: 1 } }
 }
 
 #[test]
+fn a_rule_for_another_workflows_numbered_step_is_only_idle() {
+    let policy = policy("tasks: [{ step: step7, timeout: 1m }]");
+    assert_eq!(
+        summary(&policy.check(&workflow("steps: [{ name: step1 }]"), &[])),
+        ["1 unused_rule"]
+    );
+}
+
+#[test]
 fn a_rule_that_needs_what_is_not_there_is_refused_before_the_run() {
     let refused =
         |yaml| control_point(Some(policy(yaml)), None, &[], &HttpClient::new()).err().unwrap();

@@ -45,6 +45,14 @@ async fn a_rule_without_all_that_is_asked_leaves_it_to_a_person() {
 }
 
 #[tokio::test]
+async fn a_rule_without_all_that_is_asked_leaves_it_to_the_next() {
+    let bench = bench();
+    let policy = "proposals: [{ decide: accept, values: { Area: North } }, { decide: reject }]";
+    bench.follow(policy).await.result();
+    assert_holds(&reply(&bench), "Reject");
+}
+
+#[tokio::test]
 async fn an_expression_accepts_or_rejects() {
     for (field, expected) in [("Area", "Accept"), ("Slot", "Reject")] {
         let bench = bench();

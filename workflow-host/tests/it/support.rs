@@ -129,6 +129,14 @@ pub(crate) fn policy(yaml: &str) -> Policy {
     try_policy(yaml).unwrap_or_else(|problems| panic!("{problems}"))
 }
 
+/// Serves `router` on a free port until the test ends, and returns its origin.
+pub(crate) async fn serve(router: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.expect("a port is free");
+    let origin = format!("http://{}", listener.local_addr().expect("it is bound"));
+    tokio::spawn(axum::serve(listener, router).into_future());
+    origin
+}
+
 pub(crate) async fn soon<T>(future: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_mins(2), future).await.expect("it does not hang")
 }
