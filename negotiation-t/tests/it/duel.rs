@@ -83,14 +83,16 @@ fn script() -> impl Strategy<Value = Script> {
         1 => Just(None),
     ];
     let fault = prop_oneof![
-        6 => Just(Fault::None),
+        10 => Just(Fault::None),
         1 => Just(Fault::Twice),
-        2 => (0..4usize, any::<bool>()).prop_map(|(index, instead)| Fault::Stale { index, instead }),
+        3 => (0..4usize, any::<bool>()).prop_map(|(index, instead)| Fault::Stale { index, instead }),
         2 => (0..6u8, any::<bool>()).prop_map(|(how, instead)| Fault::Mangled { how, instead }),
     ];
     let mode = prop_oneof![Just(Mode::TaskBound), Just(Mode::TaskFree)];
-    let lists = (prop::collection::vec(decision, 5), prop::collection::vec(fault, 0..12));
-    (mode, 1..5u32, 1..5u32, 1..6u32, lists).prop_map(
+    // Mostly long, since a reply is stale rather than repeated only from the third round on.
+    let count = || prop_oneof![1 => 1..5u32, 2 => Just(5)];
+    let lists = (prop::collection::vec(decision, 5), prop::collection::vec(fault, 8..16));
+    (mode, count(), count(), count(), lists).prop_map(
         |(mode, budget, max_rounds, wishes, (decisions, faults))| Script {
             mode,
             budget,
