@@ -115,7 +115,7 @@ impl Actor {
             let add = |parts: Vec<Part>| turn.artifact(Artifact::with_id(id(), parts));
             match step {
                 Step::Progress(text) => turn.progress(text.clone()).await?,
-                Step::Delay(pause) => tokio::time::sleep(pause.0).await,
+                Step::Delay(pause) => tokio::time::sleep(pause.get()).await,
                 Step::Hold(gate) => {
                     self.gates.subscribe().wait_for(|released| released.contains(gate)).await?;
                 }
@@ -202,7 +202,7 @@ async fn stream(turn: &Turn, id: ArtifactId, chunks: &Chunks) -> Result<(), Turn
     let count = chunks.texts.len().saturating_mul(chunks.repeat);
     for (at, text) in chunks.texts.iter().cycle().take(count).enumerate() {
         if let Some(pause) = chunks.every.filter(|_| at > 0) {
-            tokio::time::sleep(pause.0).await;
+            tokio::time::sleep(pause.get()).await;
         }
         let update = a2a_spec::TaskArtifactUpdateEvent {
             artifact: Artifact::with_id(&id, [Part::text(text)]),

@@ -33,4 +33,4 @@ mod script;
 
 pub use mock::{Mock, MockError};
 pub use negotiation_t::{Item, Language, Propose};
-pub use script::{Chunks, MockAgent, Pause, Rule, Script, Step, Webhooks};
+pub use script::{Chunks, MockAgent, Rule, Script, Step, Webhooks};

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 pub use self::agent::{MockAgent, Webhooks};
 pub use self::rule::Rule;
-pub use self::step::{Chunks, Pause, Step};
+pub use self::step::{Chunks, Step};
 
 /// Some named agents and what each does with a message.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

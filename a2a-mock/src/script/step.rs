@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use a2a_files::Problem;
+use a2a_files::{Period, Problem};
 use a2a_spec::{Artifact, ContextId, Json, Text};
 use negotiation_t::{Extension, Language, Negotiation, Propose, Terms};
 use schemars::JsonSchema;
@@ -16,7 +16,7 @@ pub enum Step {
     /// Reports `WORKING` with this text.
     Progress(Text),
     /// Does nothing for a while.
-    Delay(Pause),
+    Delay(Period),
     /// Does nothing until the gate of this name is released, or the task is canceled.
     Hold(Text),
     /// Adds an artifact with this text.
@@ -76,7 +76,7 @@ steps_with_text! {
 impl Step {
     /// See [`Step::Delay`].
     pub fn delay(duration: Duration) -> Self {
-        Self::Delay(Pause(duration))
+        Self::Delay(duration.into())
     }
 
     /// See [`Step::Data`].
@@ -134,26 +134,12 @@ pub struct Chunks {
     /// How often they are all sent. Once by default.
     pub repeat: usize,
     /// The pause between two pieces.
-    pub every: Option<Pause>,
+    pub every: Option<Period>,
 }
 
 impl Default for Chunks {
     fn default() -> Self {
         Self { texts: Vec::new(), repeat: 1, every: None }
-    }
-}
-
-/// A length of time, written with its unit: `200ms`, `1.5s` or `2m`.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-pub struct Pause(#[schemars(with = "String")] pub Duration);
-
-impl TryFrom<String> for Pause {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let parsed = humantime::parse_duration(text.trim());
-        parsed.map(Self).map_err(|_| "expected a time with its unit, such as 200ms, 1.5s or 2m")
     }
 }
 

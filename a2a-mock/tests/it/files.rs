@@ -75,7 +75,7 @@ fn mistakes_in_meaning_are_all_reported_with_their_lines() {
 
 #[test]
 fn mistakes_in_spelling_name_the_remedy() {
-    for (steps, remedy) in [("artefact: x", "`artifact`"), ("delay: 200", "such as 200ms")] {
+    for (steps, remedy) in [("artefact: x", "`artifact`"), ("delay: soon", "200ms")] {
         let script = format!("agents:\n  - name: A\n    steps:\n      - {steps}\n");
         let report = Script::from_yaml(&script).unwrap_err().to_string();
         assert!(report.starts_with("script.yaml:4:") && report.contains(remedy), "{report}");

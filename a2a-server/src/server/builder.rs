@@ -80,7 +80,8 @@ impl ServerBuilder {
             store,
         };
         let has_extended_card = self.extended_card.is_some();
-        for card in [&mut self.card].into_iter().chain(&mut self.extended_card) {
+        let cards = [&mut self.card].into_iter().chain(&mut self.extended_card);
+        for card in cards.filter(|card| card.signatures.is_empty()) {
             let capabilities = &mut card.capabilities;
             if pushes || capabilities.push_notifications.is_some() {
                 capabilities.push_notifications = Some(pushes);

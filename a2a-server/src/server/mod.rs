@@ -47,6 +47,7 @@ impl AgentServer {
     }
 
     /// The card to publish: the given one, with the capabilities that were configured.
+    /// A signed card is left as it is, so declare them before signing.
     pub fn card(&self) -> &AgentCard {
         &self.core.card
     }

@@ -1,0 +1,292 @@
+//! Replicas on a real `redis-server`, which each test starts on a socket of its own.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2a_server::store::*;
+use a2a_server::{AgentServer, Echo, Limits, Stop, TurnError};
+use a2a_spec::*;
+use futures_util::future::join_all;
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::process::{Child, Command};
+use tokio::task::JoinSet;
+
+use crate::suite::store::{create, everything, key, list};
+use crate::support::*;
+
+store_suite!(
+    #[ignore = "needs redis-server: cargo xtask redis"]
+    fresh: {
+        let redis = Redis::start().await;
+        (connect(&redis.socket, patient()).await, redis)
+    }
+);
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn any_replica_follows_continues_and_cancels_anothers_task() {
+    let redis = Redis::start().await;
+    let (mut east, mut west) = (redis.replica(patient()).await, redis.replica(patient()).await);
+    let (first, _) = east.begin().await;
+    let id = first.task_id();
+    let watched = [subscribe(&west.server, id).await, subscribe(&east.server, id).await];
+    first.artifact(chunk("0")).await.unwrap();
+    for number in 1..1_000 {
+        first.append(chunk(format!("{number}"))).await.unwrap();
+    }
+    first.require_input("Which?").await.unwrap();
+
+    let (mut second, sent) = west.begin_with(anyone(), answering(id, "7")).await;
+    second.append(chunk("west")).await.unwrap();
+    second.saved().await.unwrap();
+    assert_eq!(soon(first.stopped()).await, Stop::Superseded);
+
+    let canceled = cancel(&east.server, id).await.unwrap();
+    second.dropped().await;
+    assert_eq!(second.complete().await, Err(TurnError::Stopped(Stop::Canceled)));
+    assert_eq!(
+        (canceled.status.state, canceled.artifacts[0].parts.len()),
+        (TaskState::Canceled, 1_001)
+    );
+    for events in watched.into_iter().chain([sent]) {
+        let seen = fold(events).await;
+        assert!(seen.status == canceled.status && seen.artifacts == canceled.artifacts);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn one_of_many_answers_on_two_replicas_wins() {
+    let redis = Redis::start().await;
+    let mut stages = Vec::new();
+    for _ in 0..2 {
+        let store = Arc::new(connect(&redis.socket, patient()).await);
+        let limits = Limits { busy_wait: Duration::ZERO, ..Limits::default() };
+        stages.push(Stage::with(|server| server.store(store).limits(limits)));
+    }
+    let id = stages[0].suspended().await;
+    let answer = || answering(&id, "7").returning_immediately();
+    let sends = stages.iter().cycle().take(50).map(|it| it.server.send_message(anyone(), answer()));
+    assert_eq!(join_all(sends).await.iter().flatten().count(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn the_tasks_and_locks_of_a_replica_that_is_cut_off_pass_to_another() {
+    let redis = Redis::start().await;
+    let cable = Cable::to(&redis);
+    let doomed = Arc::new(connect(&cable.socket, brief_lease()).await);
+    let _lock = doomed.try_lock("conversation").await.unwrap().unwrap();
+    let mut east = Stage::on(doomed);
+    let (lost, _) = east.begin().await;
+    drop(cable);
+
+    let survivor = Arc::new(connect(&redis.socket, brief_lease()).await);
+    let mut west = Stage::on(survivor.clone());
+    let watched = subscribe(&west.server, lost.task_id()).await;
+    let recovered = west.next_turn().await;
+    assert!(recovered.is_recovery && recovered.task_id() == lost.task_id());
+    recovered.complete().await.unwrap();
+    assert_eq!(fold(watched).await.status.state, TaskState::Completed);
+    assert!(survivor.lock("conversation", Duration::from_mins(2)).await.unwrap().is_some());
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn a_replica_that_shuts_down_hands_over_without_waiting_for_its_lease() {
+    let redis = Redis::start().await;
+    let mut east = redis.replica(patient()).await;
+    let (turn, _) = east.begin().await;
+    east.server.shutdown(Duration::ZERO).await;
+    let mut west = redis.replica(patient()).await;
+    assert_eq!(west.next_turn().await.task_id(), turn.task_id());
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn a_held_lock_outlasts_the_lease() {
+    let redis = Redis::start().await;
+    let store = connect(&redis.socket, brief_lease()).await;
+    let _lock = store.try_lock("conversation").await.unwrap().unwrap();
+    let expiry = async || -> i64 { redis.ask(&["PEXPIRETIME", "a2at:lock:conversation"]).await };
+    let first = expiry().await;
+    eventually(async || (expiry().await > first).then_some(())).await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn while_redis_is_down_calls_are_refused_and_afterwards_service_resumes() {
+    let mut redis = Redis::start().await;
+    let (mut east, west) = (redis.replica(patient()).await, redis.replica(patient()).await);
+    let waiting = east.suspended().await;
+    let watched = subscribe(&west.server, &waiting).await;
+    let (turn, events) = east.begin().await;
+
+    redis.ask::<()>(&["SAVE"]).await;
+    redis.process.kill().await.unwrap();
+    turn.complete().await.unwrap();
+    assert_eq!(failure(events).await.kind(), ErrorKind::Unavailable);
+    assert_eq!(kind(east.server.ready().await), Some(ErrorKind::Unavailable));
+    let refusal = east.server.send_message(anyone(), answering(&waiting, "7")).await.unwrap_err();
+    assert_eq!((refusal.kind(), refusal.delivery()), (ErrorKind::Unavailable, Delivery::Refused));
+
+    redis.process = launch(&redis.socket).await;
+    eventually(async || west.server.ready().await.and(east.server.ready().await).ok()).await;
+    cancel(&east.server, &waiting).await.unwrap();
+    assert_eq!(fold(watched).await.status.state, TaskState::Canceled);
+    let has_failed = |task: &Task| task.status.state == TaskState::Failed;
+    eventually(async || get(&west.server, turn.task_id()).await.ok().filter(has_failed)).await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn a_redis_that_stalls_is_given_up_on_and_leaves_no_task_hanging() {
+    let redis = Redis::start().await;
+    let mut stage =
+        redis.replica(RedisOptions { timeout: Duration::from_secs(2), ..patient() }).await;
+    stage.suspended().await;
+    let server = stage.server.clone();
+
+    redis.signal(Signal::STOP);
+    let work = async {
+        let turn = stage.next_turn().await;
+        turn.working().await.unwrap();
+        turn
+    };
+    let (sent, _turn) = tokio::join!(soon(server.send_message(anyone(), saying("go"))), work);
+    assert_eq!(kind(sent), Some(ErrorKind::Unavailable));
+    redis.signal(Signal::CONT);
+
+    eventually(async || (server.running_turns() == 0).then_some(())).await;
+    let working = ListTasksRequest { status: Some(TaskState::Working), ..Default::default() };
+    let page = eventually(async || server.list_tasks(anyone(), working.clone()).await.ok()).await;
+    assert_eq!(page.total_size, 0);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn old_and_surplus_tasks_leave_no_key_behind() {
+    let redis = Redis::start().await;
+    let store = connect(&redis.socket, RedisOptions { max_tasks: 1, ..brief_lease() }).await;
+    use TaskState::{Completed, InputRequired, Working};
+    let tasks =
+        [("running", Working), ("waiting", InputRequired), ("a", Completed), ("b", Completed)];
+    for (second, (id, state)) in (1..).zip(tasks) {
+        create(&store, &key(id), id, state, second).await;
+    }
+    let only = async |ids: &[&str]| {
+        eventually(async || (list(&store, everything()).await.0 == ids).then_some(())).await;
+    };
+    only(&["b", "waiting", "running"]).await;
+
+    let _pruner =
+        connect(&redis.socket, RedisOptions { retention: Duration::ZERO, ..brief_lease() }).await;
+    only(&["running"]).await;
+    let keys: Vec<String> = redis.ask(&["KEYS", "*"]).await;
+    let is_left_over =
+        |key: &&String| key.ends_with("]b") || key.contains("\"b\"") || key.contains("waiting");
+    assert_eq!(keys.iter().find(is_left_over), None);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn prefixes_keep_agents_apart_and_a_newer_format_is_refused() {
+    let redis = Redis::start().await;
+    let other = connect(&redis.socket, RedisOptions { prefix: "other:".into(), ..patient() }).await;
+    let other = AgentServer::builder(card(), Echo).store(Arc::new(other)).build();
+    let task = send(&other, saying("go")).await;
+    let usual = redis.replica(patient()).await;
+    assert_eq!(kind(get(&usual.server, &task.id).await), Some(ErrorKind::TaskNotFound));
+
+    redis.ask::<()>(&["SET", "a2at:format:", "2"]).await;
+    let refusal = RedisStore::connect_with(&url(&redis.socket), patient()).await.unwrap_err();
+    assert!(refusal.to_string().contains("format 2"), "{refusal}");
+}
+
+/// So that a loaded machine is not taken for a fault.
+fn patient() -> RedisOptions {
+    let (lease, timeout) = (Duration::from_hours(1), Duration::from_mins(1));
+    RedisOptions { lease, timeout, ..RedisOptions::default() }
+}
+
+fn brief_lease() -> RedisOptions {
+    RedisOptions { lease: Duration::from_secs(3), ..patient() }
+}
+
+fn url(socket: &Path) -> String {
+    format!("redis+unix://{}", socket.display())
+}
+
+async fn connect(socket: &Path, options: RedisOptions) -> RedisStore {
+    RedisStore::connect_with(&url(socket), options).await.unwrap()
+}
+
+struct Redis {
+    process: Child,
+    socket: PathBuf,
+    _folder: TempDir,
+}
+
+impl Redis {
+    async fn start() -> Self {
+        let folder = TempDir::new().unwrap();
+        let socket = folder.path().join("redis");
+        Self { process: launch(&socket).await, socket, _folder: folder }
+    }
+
+    async fn replica(&self, options: RedisOptions) -> Stage {
+        Stage::on(Arc::new(connect(&self.socket, options).await))
+    }
+
+    async fn ask<T: redis::FromRedisValue>(&self, words: &[&str]) -> T {
+        ask(&self.socket, words).await.unwrap()
+    }
+
+    fn signal(&self, signal: Signal) {
+        let id = Pid::from_raw(self.process.id().unwrap().cast_signed()).unwrap();
+        kill_process(id, signal).unwrap();
+    }
+}
+
+async fn launch(socket: &Path) -> Child {
+    let mut command = Command::new("redis-server");
+    command.args(["--port", "0", "--save", "", "--unixsocket"]).arg(socket);
+    command.current_dir(socket.parent().unwrap()).stdout(Stdio::null()).kill_on_drop(true);
+    let process = command.spawn().expect("redis-server is on the PATH");
+    eventually(async || ask::<()>(socket, &["DBSIZE"]).await.ok()).await;
+    process
+}
+
+async fn ask<T: redis::FromRedisValue>(socket: &Path, words: &[&str]) -> redis::RedisResult<T> {
+    let config = redis::AsyncConnectionConfig::new().set_response_timeout(None);
+    let client = redis::Client::open(url(socket))?;
+    let mut connection = client.get_multiplexed_async_connection_with_config(&config).await?;
+    redis::Cmd::new().arg(words).query_async(&mut connection).await
+}
+
+/// A way to Redis that is cut by dropping it.
+struct Cable {
+    socket: PathBuf,
+    _relay: JoinSet<()>,
+}
+
+impl Cable {
+    fn to(redis: &Redis) -> Self {
+        let (socket, target) = (redis.socket.with_extension("cable"), redis.socket.clone());
+        let listener = UnixListener::bind(&socket).unwrap();
+        let mut relay = JoinSet::new();
+        relay.spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((mut near, _)) = listener.accept().await {
+                let mut far = UnixStream::connect(&target).await.unwrap();
+                connections
+                    .spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
+            }
+        });
+        Self { socket, _relay: relay }
+    }
+}
