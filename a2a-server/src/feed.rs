@@ -7,10 +7,9 @@ use std::task::{Context, Poll, Waker};
 use a2a_spec::{A2aError, Delivery, ErrorKind, StreamResponse};
 use parking_lot::Mutex;
 
-use crate::Limits;
 use crate::store::TaskKey;
-use crate::turn::WeakTurn;
 use crate::weight::Weight;
+use crate::{Limits, Stop, Turn};
 
 /// The feeds of the tasks that are being run, read or written here.
 pub(crate) struct Feeds {
@@ -60,8 +59,8 @@ pub(crate) struct Feed {
     /// The version of the task up to which events were published, once known. It is locked from
     /// before a call to the store until after publishing, so that readers see the store's order.
     pub(crate) version: tokio::sync::Mutex<Option<u64>>,
-    /// The turn that last wrote to the task, if it runs here.
-    pub(crate) turn: Mutex<WeakTurn>,
+    /// The turn that last wrote to the task, while it runs here.
+    pub(crate) turn: Mutex<Option<Turn>>,
     backlog: Mutex<Backlog>,
     feeds: Arc<Feeds>,
 }
@@ -99,6 +98,17 @@ impl Feed {
             backlog.entries.push_back(Entry { item, unread, weight });
         }
         backlog.seats.iter_mut().for_each(Seat::wake);
+    }
+
+    /// Makes `next` the task's turn, and stops any other.
+    pub(crate) fn hand_over(&self, next: Option<&Turn>, why: Stop) {
+        let mut turn = self.turn.lock();
+        if turn.as_ref().zip(next).is_some_and(|(turn, next)| turn.is(next)) {
+            return;
+        }
+        if let Some(previous) = std::mem::replace(&mut *turn, next.cloned()) {
+            previous.stop(why);
+        }
     }
 
     /// Ends the streams that are open now.

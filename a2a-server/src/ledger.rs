@@ -6,7 +6,7 @@ use a2a_spec::{A2aError, StreamResponse, TaskState};
 
 use crate::feed::{Feed, Feeds, Item, Reader};
 use crate::store::{Condition, Detail, Record, StoreError, TaskKey, TaskStore, Write, WriterId};
-use crate::turn::{Stop, Turn, WeakTurn};
+use crate::turn::{Stop, Turn};
 
 /// Keeps the feeds of this process in step with the store.
 pub(crate) struct Ledger {
@@ -83,7 +83,8 @@ impl Ledger {
                 publish(feed, None, events);
             }
             None => {
-                hand_over(feed, None, Stop::StoreFailed);
+                *published = None;
+                feed.hand_over(None, Stop::StoreFailed);
                 let gone = A2aError::task_not_found(&feed.key.id);
                 feed.fail(gone.with_delivery(a2a_spec::Delivery::Unknown));
             }
@@ -94,16 +95,8 @@ impl Ledger {
 
 fn publish(feed: &Feed, author: Option<&Turn>, events: Vec<StreamResponse>) {
     let canceled = events.last().and_then(StreamResponse::state) == Some(TaskState::Canceled);
-    hand_over(feed, author, if canceled { Stop::Canceled } else { Stop::Superseded });
+    feed.hand_over(author, if canceled { Stop::Canceled } else { Stop::Superseded });
     // The client's messages are logged for the history; in a stream they would read as replies.
     let updates = events.into_iter().filter(|event| !matches!(event, StreamResponse::Message(_)));
     feed.publish(updates.map(Item::Event));
-}
-
-fn hand_over(feed: &Feed, author: Option<&Turn>, why: Stop) {
-    let mut turn = feed.turn.lock();
-    if author.is_some_and(|author| turn.is(author)) {
-        return;
-    }
-    std::mem::replace(&mut *turn, author.map(WeakTurn::of).unwrap_or_default()).stop(why);
 }

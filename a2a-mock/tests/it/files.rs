@@ -81,3 +81,11 @@ fn mistakes_in_spelling_name_the_remedy() {
         assert!(report.starts_with("script.yaml:4:") && report.contains(remedy), "{report}");
     }
 }
+
+#[test]
+fn the_manuals_script_loads() {
+    let manual = std::fs::read_to_string("../docs/mock.md").unwrap().replace("\r\n", "\n");
+    let (_, example) = manual.split_once("```yaml\n").unwrap();
+    let cards = Script::from_yaml(example.split_once("```").unwrap().0).unwrap().cards();
+    assert_eq!(Vec::from_iter(cards.iter().map(|card| &*card.name)), ["Diagnosis", "Repair"]);
+}

@@ -15,7 +15,7 @@ use super::send::has_ended;
 use super::{AgentServer, Core, shutting_down};
 use crate::background::uninterrupted;
 use crate::store::{Condition, Detail, Owner, Position, Query, TaskKey, micros_at_or_after};
-use crate::turn::driver::contained;
+use crate::turn::driver::{contained, for_the_log};
 use crate::updates::{Until, Updates};
 
 #[async_trait]
@@ -217,7 +217,8 @@ impl Core {
     async fn clean_up(self: Arc<Self>, call: CallContext, task: Task) {
         let id = task.id.clone();
         if let Err(error) = contained(async { self.agent.canceled(call, task).await }).await {
-            tracing::error!(task = %id, error, "the agent failed to clean up after a cancel");
+            let error = for_the_log(&*error);
+            tracing::error!(task = %id, %error, "the agent failed to clean up after a cancel");
         }
     }
 }

@@ -82,7 +82,9 @@ impl AgentServer {
         core.stopping.cancel();
         if !drained {
             tracing::warn!(turns = core.turns.len(), "stopping the turns that still run");
-            core.ledger.feeds.all().iter().for_each(|feed| feed.turn.lock().stop(Stop::Shutdown));
+            for feed in core.ledger.feeds.all() {
+                feed.turn.lock().iter().for_each(|turn| turn.stop(Stop::Shutdown));
+            }
             core.turns.wait().await;
         }
         for feed in core.ledger.feeds.all() {

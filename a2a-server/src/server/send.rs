@@ -15,7 +15,7 @@ use crate::background::{detach, uninterrupted};
 use crate::feed::{Feed, Reader};
 use crate::store::{Condition, Owner, Record, TaskKey, Webhook, WebhookPut};
 use crate::turn::driver::{Driver, Start};
-use crate::turn::{Turn, TurnError, WeakTurn};
+use crate::turn::{Turn, TurnError};
 use crate::updates::{Until, Updates};
 use crate::weight::Weight;
 
@@ -66,12 +66,12 @@ impl Core {
     /// Records `events` as the start of the driver's turn and runs it, unless the task has moved on
     /// from `version`.
     pub(super) async fn take_over(
-        self: &Arc<Self>,
         driver: Driver,
         version: u64,
         events: Vec<StreamResponse>,
-        start: Start,
+        start: fn(u64) -> Start,
     ) -> Result<bool, A2aError> {
+        let start = start(version + events.len() as u64);
         uninterrupted(async move {
             let (ledger, condition) = (&driver.core.ledger, Condition::Version(version));
             match ledger.append(&driver.feed, Some(&driver.turn), condition, events).await {
@@ -100,7 +100,7 @@ impl Core {
         let running = self.admit_turn()?;
         let turn = Turn::new(call, request, None, self.limits.max_task_bytes);
         let feed = self.ledger.feeds.open(TaskKey { id: turn.task_id().clone(), owner });
-        *feed.turn.lock() = WeakTurn::of(&turn);
+        *feed.turn.lock() = Some(turn.clone());
         let reader = feed.join()?;
         let driver = Driver { core: Arc::clone(self), feed, turn, _running: running };
         driver.start(Start::NewTask(webhook));
@@ -133,7 +133,7 @@ impl Core {
             events.iter().for_each(|event| fold.apply(event.clone()));
             let (core, feed) = (Arc::clone(self), Arc::clone(&feed));
             let driver = Driver { core, feed, turn, _running: running };
-            if self.take_over(driver, version, events, Start::FollowUp).await? {
+            if Self::take_over(driver, version, events, Start::FollowUp).await? {
                 return Ok((fold.into_task(), reader));
             }
         }

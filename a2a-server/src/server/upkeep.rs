@@ -58,7 +58,9 @@ impl Core {
     }
 
     async fn try_recover(self: &Arc<Self>, feed: &Arc<Feed>, version: u64) -> Result<(), A2aError> {
-        if self.turns.is_closed() {
+        // Waits for a write in flight, which may be the start of a turn.
+        drop(feed.version.lock().await);
+        if self.turns.is_closed() || feed.turn.lock().is_some() {
             return Ok(());
         }
         let running = self.admit_turn()?;
@@ -73,7 +75,7 @@ impl Core {
         let events = vec![turn.status_event(TaskState::Working, None, Metadata::new())];
         let driver =
             Driver { core: Arc::clone(self), feed: Arc::clone(feed), turn, _running: running };
-        if self.take_over(driver, version, events, Start::Recovery).await? {
+        if Self::take_over(driver, version, events, Start::Recovery).await? {
             tracing::info!(task = %feed.key.id, "recovering an unfinished task");
         }
         Ok(())

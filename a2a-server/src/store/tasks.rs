@@ -119,6 +119,8 @@ pub enum Condition {
     New(Option<Webhook>),
     /// Its last write came from the same writer.
     SameWriter,
+    /// It is just as the same writer left it, at this version.
+    Continues(u64),
     /// It is at this version.
     Version(u64),
     /// It exists.
@@ -131,6 +133,7 @@ impl Condition {
         match self {
             Self::New(_) => false,
             Self::SameWriter => writer == last_writer,
+            Self::Continues(expected) => writer == last_writer && *expected == version,
             Self::Version(expected) => *expected == version,
             Self::Any => true,
         }
@@ -262,7 +265,7 @@ pub enum Notice {
     Appended(TaskKey),
     /// Notices may have been lost, so any task may have changed.
     Unknown,
-    /// The process that worked on a task is gone.
+    /// An active task that no other process works on. Unless this one does, it is recovered.
     Orphaned {
         /// The task.
         key: TaskKey,

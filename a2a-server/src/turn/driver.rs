@@ -1,11 +1,12 @@
 //! Runs a turn: the agent's work beside the storing of what it writes.
 
 use std::any::Any;
+use std::error::Error;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
 
-use a2a_spec::{A2aError, Delivery, Metadata, StreamResponse, TaskState};
+use a2a_spec::{A2aError, Delivery, Metadata, StreamResponse, TaskState, redact};
 use futures_util::FutureExt;
 use futures_util::future::{Either, join, select};
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -32,8 +33,10 @@ pub(crate) struct Driver {
 pub(crate) enum Start {
     /// For a message without a task, which may bring a webhook.
     NewTask(Option<Webhook>),
-    FollowUp,
-    Recovery,
+    /// For a message to a task, which has this version now that the message is recorded.
+    FollowUp(u64),
+    /// For an orphaned task, which has this version now that it is claimed.
+    Recovery(u64),
 }
 
 impl Driver {
@@ -42,11 +45,11 @@ impl Driver {
         if self.core.stopping.is_cancelled() {
             self.turn.stop(Stop::Shutdown);
         }
-        let span = tracing::debug_span!("turn", task = %self.turn.task_id());
-        let recovers = matches!(start, Start::Recovery);
+        let span = tracing::debug_span!("turn", task = %self.turn.task_id()).or_current();
+        let recovers = matches!(start, Start::Recovery(_));
         let first_write = match start {
             Start::NewTask(webhook) => Condition::New(webhook),
-            Start::FollowUp | Start::Recovery => Condition::SameWriter,
+            Start::FollowUp(version) | Start::Recovery(version) => Condition::Continues(version),
         };
         let run = async move {
             join(self.work(recovers), self.record(first_write)).await;
@@ -100,7 +103,7 @@ impl Driver {
         if let Err(error) = outcome
             && !matches!(turn_error, Some(TurnError::Stopped(_)))
         {
-            tracing::error!(%task, error = &**error as &dyn std::error::Error, "the agent failed");
+            tracing::error!(%task, error = %for_the_log(&**error), "the agent failed");
         }
         let last_word = |state: Option<TaskState>| match (outcome, turn_error) {
             (Ok(()), _) if state.is_some_and(TaskState::is_interrupted) => None,
@@ -132,7 +135,9 @@ impl Driver {
                 Next::Finish(..) => return,
             };
             let count = events.len();
-            let condition = std::mem::replace(&mut condition, Condition::SameWriter);
+            let version = if let Condition::Continues(version) = condition { version } else { 0 };
+            let next = Condition::Continues(version + count as u64);
+            let condition = std::mem::replace(&mut condition, next);
             match self.core.ledger.append(&self.feed, Some(&self.turn), condition, events).await {
                 Ok(true) => outbox.mark_saved(count),
                 Ok(false) => return outbox.stop(Stop::Superseded),
@@ -160,6 +165,12 @@ impl Driver {
     }
 }
 
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.feed.turn.lock().take_if(|turn| turn.is(&self.turn));
+    }
+}
+
 /// Runs an agent's code, turning a panic into an error.
 pub(crate) fn contained(
     work: impl Future<Output = AgentResult>,
@@ -167,6 +178,12 @@ pub(crate) fn contained(
     // The panic hook has already reported the message and the place.
     let panicked = |_: Box<dyn Any + Send>| Err("the agent panicked".into());
     AssertUnwindSafe(work).catch_unwind().map(move |outcome| outcome.unwrap_or_else(panicked))
+}
+
+/// An agent's error with its causes, and without the secrets that they may quote.
+pub(crate) fn for_the_log(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| (*error).source());
+    redact(&Vec::from_iter(causes.map(ToString::to_string)).join(": ")).into_owned()
 }
 
 const STORE_FAILED: &str = "The task failed because it could not be stored.";

@@ -5,7 +5,7 @@ mod into_message;
 mod outbox;
 
 use std::fmt;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use a2a_spec::{
     A2aError, Artifact, ArtifactId, CallContext, ContextId, Message, Metadata, Role,
@@ -200,6 +200,10 @@ impl Turn {
         self.0.writer
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn stop(&self, why: Stop) {
         self.0.outbox.stop(why);
     }
@@ -259,26 +263,6 @@ impl fmt::Debug for Turn {
             .field("task_id", &self.0.task_id)
             .field("context_id", &self.0.context_id)
             .finish_non_exhaustive()
-    }
-}
-
-/// A way to stop a turn that does not keep its request alive.
-#[derive(Clone, Default)]
-pub(crate) struct WeakTurn(Weak<Shared>);
-
-impl WeakTurn {
-    pub(crate) fn of(turn: &Turn) -> Self {
-        Self(Arc::downgrade(&turn.0))
-    }
-
-    pub(crate) fn is(&self, turn: &Turn) -> bool {
-        std::ptr::eq(self.0.as_ptr(), Arc::as_ptr(&turn.0))
-    }
-
-    pub(crate) fn stop(&self, why: Stop) {
-        if let Some(shared) = self.0.upgrade() {
-            shared.outbox.stop(why);
-        }
     }
 }
 

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_server::store::*;
-use a2a_server::{AgentServer, Echo, Limits, Stop, TurnError};
+use a2a_server::{AgentResult, AgentServer, Echo, Limits, Stop, Turn, TurnError};
 use a2a_spec::*;
+use a2a_transport::net::{Identity, ServerTls};
 use futures_util::future::join_all;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
-use tokio::net::{UnixListener, UnixStream};
+use tokio::io::copy_bidirectional;
+use tokio::net::{TcpListener, UnixStream};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 
@@ -78,8 +80,9 @@ async fn one_of_many_answers_on_two_replicas_wins() {
 #[ignore = "needs redis-server: cargo xtask redis"]
 async fn the_tasks_and_locks_of_a_replica_that_is_cut_off_pass_to_another() {
     let redis = Redis::start().await;
-    let cable = Cable::to(&redis);
-    let doomed = Arc::new(connect(&cable.socket, brief_lease()).await);
+    let cable = Cable::to(&redis, None).await;
+    let url = format!("redis://127.0.0.1:{}/0", cable.port);
+    let doomed = Arc::new(RedisStore::connect_with(&url, brief_lease()).await.unwrap());
     let _lock = doomed.try_lock("conversation").await.unwrap().unwrap();
     let mut east = Stage::on(doomed);
     let (lost, _) = east.begin().await;
@@ -146,25 +149,76 @@ async fn while_redis_is_down_calls_are_refused_and_afterwards_service_resumes() 
 #[ignore = "needs redis-server: cargo xtask redis"]
 async fn a_redis_that_stalls_is_given_up_on_and_leaves_no_task_hanging() {
     let redis = Redis::start().await;
-    let mut stage =
-        redis.replica(RedisOptions { timeout: Duration::from_secs(2), ..patient() }).await;
-    stage.suspended().await;
-    let server = stage.server.clone();
+    let options = RedisOptions { timeout: Duration::from_secs(5), ..brief_lease() };
+    let store = Arc::new(connect(&redis.socket, options).await);
+    let endless = async |turn: Turn| -> AgentResult {
+        turn.working().await?;
+        std::future::pending().await
+    };
+    let server = AgentServer::builder(card(), endless).store(store).build();
 
     redis.signal(Signal::STOP);
-    let work = async {
-        let turn = stage.next_turn().await;
-        turn.working().await.unwrap();
-        turn
-    };
-    let (sent, _turn) = tokio::join!(soon(server.send_message(anyone(), saying("go"))), work);
+    let sent = soon(server.send_message(anyone(), saying("go"))).await;
     assert_eq!(kind(sent), Some(ErrorKind::Unavailable));
     redis.signal(Signal::CONT);
 
-    eventually(async || (server.running_turns() == 0).then_some(())).await;
     let working = ListTasksRequest { status: Some(TaskState::Working), ..Default::default() };
-    let page = eventually(async || server.list_tasks(anyone(), working.clone()).await.ok()).await;
-    assert_eq!(page.total_size, 0);
+    let is_quiet = |page: &ListTasksResponse| page.total_size == 0 && server.running_turns() == 0;
+    eventually(async || server.list_tasks(anyone(), working.clone()).await.ok().filter(is_quiet))
+        .await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn tasks_whose_last_writes_a_restart_has_lost_are_recovered() {
+    let mut redis = Redis::start().await;
+    let mut stage = redis.replica(brief_lease()).await;
+    let ((ended, _), (running, _)) = (stage.begin().await, stage.begin().await);
+    let mut expected = [ended.task_id().clone(), running.task_id().clone()];
+    redis.ask::<()>(&["SAVE"]).await;
+    ended.complete().await.unwrap();
+    ended.saved().await.unwrap();
+    drop(ended);
+    running.artifact(chunk("lost")).await.unwrap();
+    running.saved().await.unwrap();
+
+    redis.process.kill().await.unwrap();
+    redis.process = launch(&redis.socket).await;
+    eventually(async || stage.server.ready().await.ok()).await;
+    let completed = async { running.complete().await.and(running.saved().await) };
+    assert!(completed.await.is_err(), "a task with a hole in it must not complete");
+
+    let recovered = [stage.next_turn().await, stage.next_turn().await];
+    let mut ids = recovered.each_ref().map(|turn| turn.task_id().clone());
+    ids.sort();
+    expected.sort();
+    assert_eq!(ids, expected);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn tls_and_the_password_are_checked() {
+    let redis = Redis::start().await;
+    redis.ask::<()>(&["CONFIG", "SET", "requirepass", "s3cret"]).await;
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+    let pem = redis.socket.with_extension("pem");
+    std::fs::write(&pem, made.cert.pem() + &made.signing_key.serialize_pem()).unwrap();
+    let tls = ServerTls::new(Identity::from_files(&pem, &pem, None).unwrap()).unwrap();
+    let cable = Cable::to(&redis, Some(tls)).await;
+
+    let attempt = async |password, ca_file| {
+        let url = format!("rediss://:{password}@127.0.0.1:{}", cable.port);
+        let store = RedisStore::connect_with(&url, RedisOptions { ca_file, ..patient() }).await;
+        store.map_or_else(|refusal| refusal.to_string(), |store| format!("{store:?}"))
+    };
+    let outcomes = [
+        (attempt("s3cret", Some(pem.clone())).await, "RedisStore"),
+        (attempt("s3cret", None).await, "certificate"),
+        (attempt("s3cret-mistyped", Some(pem)).await, "password"),
+    ];
+    for (outcome, expected) in outcomes {
+        assert!(outcome.contains(expected) && !outcome.contains("s3cret"), "{outcome}");
+    }
 }
 
 #[tokio::test]
@@ -268,25 +322,31 @@ async fn ask<T: redis::FromRedisValue>(socket: &Path, words: &[&str]) -> redis::
     redis::Cmd::new().arg(words).query_async(&mut connection).await
 }
 
-/// A way to Redis that is cut by dropping it.
+/// A way to Redis over a loopback port, which is cut by dropping it.
 struct Cable {
-    socket: PathBuf,
+    port: u16,
     _relay: JoinSet<()>,
 }
 
 impl Cable {
-    fn to(redis: &Redis) -> Self {
-        let (socket, target) = (redis.socket.with_extension("cable"), redis.socket.clone());
-        let listener = UnixListener::bind(&socket).unwrap();
+    async fn to(redis: &Redis, tls: Option<ServerTls>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (port, target) = (listener.local_addr().unwrap().port(), redis.socket.clone());
         let mut relay = JoinSet::new();
         relay.spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((mut near, _)) = listener.accept().await {
-                let mut far = UnixStream::connect(&target).await.unwrap();
-                connections
-                    .spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
+                let (mut far, tls) = (UnixStream::connect(&target).await.unwrap(), tls.clone());
+                connections.spawn(async move {
+                    match tls {
+                        Some(tls) => {
+                            copy_bidirectional(&mut tls.accept(near).await?.0, &mut far).await
+                        }
+                        None => copy_bidirectional(&mut near, &mut far).await,
+                    }
+                });
             }
         });
-        Self { socket, _relay: relay }
+        Self { port, _relay: relay }
     }
 }

@@ -15,8 +15,8 @@ pub(super) struct Index {
     hasher: RandomState,
 }
 
-/// The value is the hash of the task's context id. Scanning these takes a fraction of a millisecond
-/// for 100,000 tasks, where an index of contexts would cost every write a cache miss.
+/// The value is the hash of the task's context id. Scanning these is quick, where an index of
+/// contexts would cost every write a cache miss and every task more memory.
 type Ranking = BTreeMap<Position, u64>;
 
 impl Index {

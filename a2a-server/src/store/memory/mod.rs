@@ -110,7 +110,7 @@ impl TaskStore for MemoryStore {
     }
 
     async fn webhooks(&self, key: &TaskKey) -> Result<Option<Vec<Webhook>>, StoreError> {
-        Ok(self.tasks.lock().find(key).map(|entry| entry.webhooks.clone()))
+        Ok(self.tasks.lock().find(key).map(|entry| entry.webhooks.to_vec()))
     }
 
     async fn delete_webhook(&self, key: &TaskKey, id: &str) -> Result<bool, StoreError> {

@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry as Slot;
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::mem;
 
 use a2a_spec::{Task, TaskFold, TaskId};
 
@@ -21,11 +22,16 @@ pub(super) struct Tasks {
 
 pub(super) struct Entry {
     owner: Owner,
-    fold: TaskFold,
+    body: Body,
     pub(super) version: u64,
-    writer: WriterId,
-    pub(super) webhooks: Vec<Webhook>,
+    pub(super) webhooks: Box<[Webhook]>,
     events_weight: usize,
+}
+
+/// Most retained tasks have ended, and need nothing that serves writing.
+enum Body {
+    Open(Box<TaskFold>, WriterId),
+    Ended(Task),
 }
 
 impl Tasks {
@@ -42,28 +48,35 @@ impl Tasks {
         if matches!(condition, Condition::New(_)) && !self.make_room(1) {
             return Err(StoreError::Full("all of it is taken by running tasks"));
         }
-        let entry = match (self.entries.entry(key.id.clone()), condition) {
-            (Slot::Vacant(slot), Condition::New(webhook)) => slot.insert(Box::new(Entry {
-                owner: key.owner.clone(),
-                fold: TaskFold::default(),
-                version: 0,
-                writer,
-                webhooks: webhook.into_iter().collect(),
-                events_weight: 0,
-            })),
+        let (entry, mut fold) = match (self.entries.entry(key.id.clone()), condition) {
+            (Slot::Vacant(slot), Condition::New(webhook)) => {
+                let entry = Entry {
+                    owner: key.owner.clone(),
+                    body: Body::Ended(Task::default()),
+                    version: 0,
+                    webhooks: webhook.into_iter().collect(),
+                    events_weight: 0,
+                };
+                (slot.insert(Box::new(entry)), TaskFold::default())
+            }
             (Slot::Occupied(slot), condition) if slot.get().takes(key, writer, &condition) => {
                 let entry = slot.into_mut();
                 self.shelves.remove(entry);
-                entry
+                let fold = entry.body.take_fold();
+                (entry, fold)
             }
             _ => return Ok(None),
         };
-        events.iter().for_each(|event| entry.fold.apply(event.clone()));
+        events.iter().for_each(|event| fold.apply(event.clone()));
+        entry.body = if fold.task().status.state.is_terminal() {
+            Body::Ended(fold.into_task())
+        } else {
+            Body::Open(Box::new(fold), writer)
+        };
         entry.version += events.len() as u64;
-        entry.writer = writer;
         entry.events_weight += events.weight();
         self.shelves.add(entry);
-        Ok(Some(Receipt { version: entry.version, webhooks: entry.webhooks.clone() }))
+        Ok(Some(Receipt { version: entry.version, webhooks: entry.webhooks.to_vec() }))
     }
 
     pub(super) fn list(&self, query: &Query) -> Page {
@@ -96,7 +109,9 @@ impl Tasks {
     ) -> Option<T> {
         let entry = self.entries.get_mut(&key.id).filter(|entry| entry.owner == key.owner)?;
         self.shelves.unweigh(entry);
-        let outcome = change(&mut entry.webhooks);
+        let mut webhooks = entry.webhooks.to_vec();
+        let outcome = change(&mut webhooks);
+        entry.webhooks = webhooks.into();
         self.shelves.weigh(entry);
         Some(outcome)
     }
@@ -118,7 +133,7 @@ impl Tasks {
 
 impl Entry {
     pub(super) fn record(&self, detail: Detail) -> Record {
-        let task = self.fold.task();
+        let task = self.body.task();
         let task = Task {
             id: task.id.clone(),
             context_id: task.context_id.clone(),
@@ -131,13 +146,28 @@ impl Entry {
     }
 
     fn takes(&self, key: &TaskKey, writer: WriterId, condition: &Condition) -> bool {
-        self.owner == key.owner
-            && !self.fold.task().status.state.is_terminal()
-            && condition.holds(writer, self.writer, self.version)
+        let Body::Open(_, last_writer) = self.body else { return false };
+        self.owner == key.owner && condition.holds(writer, last_writer, self.version)
     }
 
     fn weight(&self) -> usize {
         self.events_weight + self.webhooks.iter().map(|it| it.sealed.weight()).sum::<usize>()
+    }
+}
+
+impl Body {
+    fn task(&self) -> &Task {
+        match self {
+            Self::Open(fold, _) => fold.task(),
+            Self::Ended(task) => task,
+        }
+    }
+
+    fn take_fold(&mut self) -> TaskFold {
+        match self {
+            Self::Open(fold, _) => mem::take(fold),
+            Self::Ended(task) => mem::take(task).into(),
+        }
     }
 }
 
@@ -154,7 +184,7 @@ struct Shelves {
 
 impl Shelves {
     fn add(&mut self, entry: &Entry) {
-        let task = entry.fold.task();
+        let task = entry.body.task();
         self.index.add(&entry.owner, task);
         if task.status.state.is_terminal() {
             self.ended.push_back(task.id.clone());
@@ -166,7 +196,7 @@ impl Shelves {
 
     /// An ended task never changes, so it leaves `ended` only from the front, by eviction.
     fn remove(&mut self, entry: &Entry) {
-        let task = entry.fold.task();
+        let task = entry.body.task();
         self.index.remove(&entry.owner, task);
         if task.status.state.is_interrupted() {
             self.waiting.remove(&Position::of(task));
@@ -176,14 +206,14 @@ impl Shelves {
 
     fn weigh(&mut self, entry: &Entry) {
         self.weight += entry.weight();
-        if entry.fold.task().status.state.is_interrupted() {
+        if entry.body.task().status.state.is_interrupted() {
             self.waiting_weight += entry.weight();
         }
     }
 
     fn unweigh(&mut self, entry: &Entry) {
         self.weight -= entry.weight();
-        if entry.fold.task().status.state.is_interrupted() {
+        if entry.body.task().status.state.is_interrupted() {
             self.waiting_weight -= entry.weight();
         }
     }

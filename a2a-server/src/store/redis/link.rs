@@ -3,6 +3,7 @@
 //! The client library's own manager keeps a connection that has gone silent, and never retries
 //! after Redis has refused a handshake, as it may while it starts.
 
+use std::path::Path;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -10,8 +11,9 @@ use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use redis::aio::{MultiplexedConnection, PubSub};
 use redis::io::tcp::TcpSettings;
-use redis::{AsyncConnectionConfig, Client, IntoConnectionInfo, RedisResult};
+use redis::{AsyncConnectionConfig, Client, IntoConnectionInfo, RedisResult, TlsCertificates};
 
+use super::RedisOptions;
 use crate::store::StoreError;
 
 pub(super) struct Link {
@@ -22,25 +24,29 @@ pub(super) struct Link {
 
 #[derive(Default)]
 struct Current {
+    /// Counts the attempts, so that a late failure does not end a newer connection.
     number: u64,
     /// One attempt, shared by all who need the connection meanwhile.
     attempt: Option<Shared<BoxFuture<'static, Result<MultiplexedConnection, StoreError>>>>,
 }
 
-pub(super) struct Connection {
-    pub(super) redis: MultiplexedConnection,
-    /// Counts up, so that a script can refuse a late write from a connection that was given up.
-    pub(super) number: u64,
-}
-
 impl Link {
-    pub(super) fn new(url: &str, timeout: Duration) -> Result<Self, StoreError> {
-        let client = url
-            .into_connection_info()
-            .map(|info| info.set_tcp_settings(TcpSettings::default().set_nodelay(true)))
-            .and_then(Client::open)
+    pub(super) fn new(url: &str, options: &RedisOptions) -> Result<Self, StoreError> {
+        let unreadable = |path: &Path, error| {
+            StoreError::Open(format!("{} cannot be read: {error}", path.display()))
+        };
+        let read = |path| std::fs::read(path).map_err(|error| unreadable(path, error));
+        let root_cert = options.ca_file.as_deref().map(read).transpose()?;
+        let client = url.into_connection_info().and_then(|info| {
+            let info = info.set_tcp_settings(TcpSettings::default().set_nodelay(true));
+            match root_cert {
+                None => Client::open(info),
+                _ => Client::build_with_tls(info, TlsCertificates { client_tls: None, root_cert }),
+            }
+        });
+        let client = client
             .map_err(|error| StoreError::Open(format!("the Redis URL cannot be used: {error}")))?;
-        Ok(Self { client, timeout, current: Mutex::default() })
+        Ok(Self { client, timeout: options.timeout, current: Mutex::default() })
     }
 
     /// Without the credentials.
@@ -48,26 +54,21 @@ impl Link {
         self.client.get_connection_info().addr().to_string()
     }
 
-    pub(super) async fn connection(&self) -> Result<Connection, StoreError> {
+    /// Makes a call, and gives up the connection if the outcome casts doubt on it.
+    pub(super) async fn call<T, Call: Future<Output = RedisResult<T>>>(
+        &self,
+        call: impl FnOnce(MultiplexedConnection) -> Call,
+    ) -> Result<T, StoreError> {
         let (attempt, number) = {
             let mut current = self.current.lock();
             (current.attempt.get_or_insert_with(|| self.connect().shared()).clone(), current.number)
         };
-        let redis = attempt.await.inspect_err(|_| self.give_up(number))?;
-        Ok(Connection { redis, number })
-    }
-
-    /// Gives up the connection if `outcome` casts doubt on it.
-    pub(super) fn checked<T>(
-        &self,
-        connection: &Connection,
-        outcome: RedisResult<T>,
-    ) -> Result<T, StoreError> {
-        outcome.map_err(|error| {
+        let connection = attempt.await.inspect_err(|_| self.give_up(number))?;
+        call(connection).await.map_err(|error| {
             // After a failover the old primary stays reachable, but read-only.
             let is_demoted = error.code() == Some("READONLY");
             if error.is_io_error() || error.is_unrecoverable_error() || is_demoted {
-                self.give_up(connection.number);
+                self.give_up(number);
             }
             StoreError::unavailable(error)
         })

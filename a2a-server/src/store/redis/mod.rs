@@ -10,6 +10,7 @@ mod tasks;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -47,6 +48,8 @@ pub struct RedisOptions {
     pub retention: Duration,
     /// How many ended tasks are kept, and how many waiting ones. 100,000 by default.
     pub max_tasks: usize,
+    /// For a `rediss://` URL, the PEM file of the authorities to trust in place of the system's.
+    pub ca_file: Option<PathBuf>,
 }
 
 impl Default for RedisOptions {
@@ -57,12 +60,14 @@ impl Default for RedisOptions {
             timeout: Duration::from_secs(2),
             retention: Duration::from_hours(7 * 24),
             max_tasks: 100_000,
+            ca_file: None,
         }
     }
 }
 
 impl RedisStore {
-    /// Joins the replicas at `url`, which is `redis://[[user]:password@]host[:port][/database]`.
+    /// Joins the replicas at `url`, which is `redis://[[user]:password@]host[:port][/database]`,
+    /// the same with `rediss://` for TLS, or `redis+unix:///path`.
     ///
     /// # Errors
     ///
@@ -75,7 +80,7 @@ impl RedisStore {
     pub async fn connect_with(url: &str, options: RedisOptions) -> Result<Self, StoreError> {
         let replica = Arc::new(Replica {
             id: uuid::Uuid::new_v4().simple().to_string(),
-            link: Link::new(url, options.timeout)?,
+            link: Link::new(url, &options)?,
             options,
             locks: Mutex::default(),
             left: CancellationToken::new(),
@@ -122,17 +127,13 @@ impl Replica {
         script: &'s Script,
         arguments: impl for<'a> FnOnce(&'a mut ScriptInvocation<'s>) -> &'a mut ScriptInvocation<'s>,
     ) -> Result<T, StoreError> {
-        let mut connection = self.link.connection().await?;
         let mut invocation = script.arg(&self.options.prefix);
-        invocation.arg(&self.id).arg(connection.number).arg(millis(self.options.lease));
-        let outcome = arguments(&mut invocation).invoke_async(&mut connection.redis).await;
-        self.link.checked(&connection, outcome)
+        arguments(invocation.arg(&self.id).arg(millis(self.options.lease)));
+        self.link.call(|mut redis| async move { invocation.invoke_async(&mut redis).await }).await
     }
 
     async fn query<T: FromRedisValue>(&self, command: &redis::Cmd) -> Result<T, StoreError> {
-        let mut connection = self.link.connection().await?;
-        let outcome = command.query_async(&mut connection.redis).await;
-        self.link.checked(&connection, outcome)
+        self.link.call(|mut redis| async move { command.query_async(&mut redis).await }).await
     }
 
     fn key(&self, kind: &str, name: &str) -> String {

@@ -18,11 +18,13 @@ use crate::store::{
 impl TaskStore for RedisStore {
     async fn append(&self, write: Write<'_>) -> Result<Option<Receipt>, StoreError> {
         let Write { key, writer, events, .. } = write;
-        let condition = match &write.condition {
-            Condition::New(_) => "new".into(),
-            Condition::SameWriter => "writer".into(),
-            Condition::Version(version) => version.to_string(),
-            Condition::Any => "any".into(),
+        // Whether the task must be new, whether it must have the same writer, and its version.
+        let condition = match write.condition {
+            Condition::New(_) => (true, false, String::new()),
+            Condition::SameWriter => (false, true, String::new()),
+            Condition::Continues(version) => (false, true, version.to_string()),
+            Condition::Version(version) => (false, false, version.to_string()),
+            Condition::Any => (false, false, String::new()),
         };
         let status = write.status().map_or_else(Default::default, |status| {
             let micros = Position::micros_of(status);
@@ -139,9 +141,7 @@ impl RedisStore {
         let mut both = redis::pipe();
         both.atomic().cmd("LLEN").arg(replica.key(log_for(Detail::Whole), &name));
         both.cmd("LRANGE").arg(replica.key(log, &name)).arg(start).arg(-1);
-        let mut connection = replica.link.connection().await?;
-        let outcome = both.query_async(&mut connection.redis).await;
-        replica.link.checked(&connection, outcome)
+        replica.link.call(|mut redis| async move { both.query_async(&mut redis).await }).await
     }
 
     /// The task's webhooks after `change`, unless the task is missing.

@@ -50,6 +50,9 @@ pub(crate) async fn a_write_needs_its_condition(store: Arc<dyn Store>) {
     assert_eq!(attempt(1, Condition::SameWriter).await, None, "the first writer is fenced off");
     assert_eq!(attempt(i64::MAX - 1, Condition::SameWriter).await, None);
     assert_eq!(attempt(i64::MAX, Condition::SameWriter).await, Some(3));
+    assert_eq!(attempt(1, Condition::Continues(3)).await, None);
+    assert_eq!(attempt(i64::MAX, Condition::Continues(4)).await, None);
+    assert_eq!(attempt(i64::MAX, Condition::Continues(3)).await, Some(4));
 }
 
 pub(crate) async fn the_first_terminal_state_wins(store: Arc<dyn Store>) {

@@ -1,19 +1,15 @@
 -- Adds events to a task. Returns its version and webhooks, or nothing if it is refused.
-local name, writer, condition = take(), take(), take()
+local name, writer = take(), take()
+local is_new, same_writer, expected_version = take() == '1', take() == '1', tonumber(take())
 local state, phase, rank = take(), take(), take() -- empty if the status stays
 local of_owner, of_context = take(), take()
 local webhook_id, webhook = take(), take()
 
--- A write that timed out must not land after the replica has checked on a new connection.
-if connection < tonumber(redis.call('HGET', key('connections'), replica) or 0) then
-  return redis.error_reply('STALE the connection was given up')
-end
-redis.call('HSET', key('connections'), replica, connection)
 renew_lease()
 
 local task = load_task(name)
 local version = redis.call('LLEN', key('log', name))
-if condition == 'new' then
+if is_new then
   if task then
     return false
   end
@@ -22,10 +18,9 @@ if condition == 'new' then
     redis.call('HSET', key('webhooks', name), webhook_id, webhook)
   end
 else
-  local holds = condition == 'any'
-    or tonumber(condition) == version
-    or (condition == 'writer' and task and task.writer == writer)
-  if not task or task.phase == 'ended' or not holds then
+  if not task or task.phase == 'ended'
+    or (same_writer and task.writer ~= writer)
+    or (expected_version and expected_version ~= version) then
     return false
   end
   of_owner, of_context = task.of_owner, task.of_context

@@ -1,5 +1,5 @@
 -- Removes old tasks, and renews the replica's lease and locks.
--- Returns some tasks of dead replicas with their versions, and whether there is more to remove.
+-- Returns some tasks that may be orphans with their versions, and whether there is more to remove.
 local trusts_leases, retention, max_tasks = take() == '1', tonumber(take()), tonumber(take())
 local AT_ONCE = 500
 
@@ -33,20 +33,27 @@ while taken < #ARGV do
 end
 
 local orphans = {}
-for _, dead in ipairs(redis.call('ZRANGEBYSCORE', key('replicas'), 0, trusts_leases and now() or 0)) do
-  local names = redis.call('SRANDMEMBER', key('running', dead), AT_ONCE)
-  if #names == 0 then
-    redis.call('ZREM', key('replicas'), dead)
-    redis.call('HDEL', key('connections'), dead)
-  end
+local function offer_tasks_of(holder)
+  local names = redis.call('SRANDMEMBER', key('running', holder), AT_ONCE)
   for _, name in ipairs(names) do
     local version = redis.call('LLEN', key('log', name))
     if version == 0 then
-      redis.call('SREM', key('running', dead), name)
+      redis.call('SREM', key('running', holder), name)
     else
       table.insert(orphans, name)
       table.insert(orphans, version)
     end
   end
+  return #names
 end
+
+for _, dead in ipairs(redis.call('ZRANGEBYSCORE', key('replicas'), 0, trusts_leases and now() or 0)) do
+  if offer_tasks_of(dead) == 0 then
+    redis.call('ZREM', key('replicas'), dead)
+  end
+end
+-- The replica checks its own too. It has no turn for one whose first write landed after timing out,
+-- or whose last writes were lost when Redis restarted.
+offer_tasks_of(replica)
+
 return { orphans, more_to_remove }

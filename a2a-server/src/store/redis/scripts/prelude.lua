@@ -9,13 +9,12 @@
 --   running:REPLICA    set of names
 --   ended: waiting:    sorted sets of names, by the time they got there
 --   replicas:          sorted set of replicas, by the end of their leases
---   connections:       hash: the number of the newest connection on which each replica wrote
 --   value: lock: window: member:   shared state
 --
 -- Replicas announce their writes and their beats on the channel `news:`.
-local prefix, replica, connection, lease = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
+local prefix, replica, lease = ARGV[1], ARGV[2], tonumber(ARGV[3])
 
-local taken = 4
+local taken = 3
 local function take()
   taken = taken + 1
   return ARGV[taken]
