@@ -77,7 +77,10 @@ impl Replica {
             let mut backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(1));
             let subscription = loop {
                 backoff.pause().await;
-                if let Ok(subscription) = self.link.subscribe(&self.key("news", "")).await {
+                // Catching up needs the other connection, which the same outage may have broken.
+                if self.query::<()>(&redis::cmd("PING")).await.is_ok()
+                    && let Ok(subscription) = self.link.subscribe(&self.key("news", "")).await
+                {
                     break subscription;
                 }
             };
