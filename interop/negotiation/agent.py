@@ -23,6 +23,7 @@ from a2a.types import (
     AgentCard,
     AgentExtension,
     AgentInterface,
+    AgentSkill,
     Message,
     Part,
     Role,
@@ -145,6 +146,9 @@ async def main() -> None:
         name="Negotiator",
         description="Asks three times",
         version="1.0.0",
+        default_input_modes=["text/plain"],
+        default_output_modes=["text/plain"],
+        skills=[AgentSkill(id="save", name="Save", description="Saves energy", tags=["energy"])],
         supported_interfaces=[
             AgentInterface(url=url, protocol_binding=binding, protocol_version="1.0")
             for binding in ["JSONRPC", "HTTP+JSON"]

@@ -13,7 +13,8 @@ from typing import Any
 
 import httpx
 import workflow_engine as engine  # type: ignore[import-untyped]
-from a2a.types import Part
+from a2a.client import A2ACardResolver
+from a2a.types import AgentCard, Part
 from a2a_t.negotiation import content  # type: ignore[import-untyped]
 from loguru import logger
 from upstream import NEGOTIATION, TASK, sdk, template
@@ -68,8 +69,8 @@ class Host(engine.ControlPoint):  # type: ignore[misc]
         return generate(data, template("information", "accept-reject"))
 
 
-async def run(card: dict[str, Any], binding: str, language: str, decision: str) -> dict[str, Any]:
-    subtask = {"agent": card["name"], "skill": "diagnose", "description": "Diagnose"}
+async def run(card: AgentCard, binding: str, language: str, decision: str) -> dict[str, Any]:
+    subtask = {"agent": card.name, "skill": "diagnose", "description": "Diagnose"}
     workflow = engine.Workflow.from_dict(
         {"name": "one", "steps": [{"name": "a", "subtasks": [subtask]}]}
     )
@@ -90,7 +91,7 @@ async def run(card: dict[str, Any], binding: str, language: str, decision: str) 
 async def main() -> None:
     logger.remove()
     async with httpx.AsyncClient(trust_env=False) as http:
-        card = (await http.get(f"{sys.argv[1]}/.well-known/agent-card.json")).json()
+        card = await A2ACardResolver(http, sys.argv[1]).get_agent_card()
     decisions = ["accept", "reject", "abort", "stop"]
     for case in itertools.product(["JSONRPC", "HTTP+JSON"], EMPTY_COMPLAINT, decisions):
         print(json.dumps(await run(card, *case)), flush=True)
