@@ -24,7 +24,7 @@ mod secret;
 pub mod server;
 mod tree;
 
-pub use agent::{AuthProvider, AuthenticatingConnector, Credentials};
+pub use agent::{AuthProvider, AuthenticatingConnector, Credentials, CredentialsFile};
 pub use login::LoginError;
 pub use secret::{SecretError, SecretKey, is_encrypted, reveal};
 

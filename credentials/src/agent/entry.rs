@@ -10,6 +10,7 @@ use http::{HeaderName, HeaderValue, Method, Uri};
 use secrecy::SecretString;
 use url::Url;
 
+use super::schema::FIELDS;
 use super::source::{ClientCredentials, Grant, PasswordLogin, Source};
 use crate::login::{self, FORM, JSON, secret_header};
 use crate::tree::Tree;
@@ -19,7 +20,7 @@ pub(super) fn read(fields: &Tree<'_>) -> Result<Option<Source>, Problems> {
     if fields.members()?.is_empty() {
         return Ok(None);
     }
-    refuse_misspelt_keys(fields, &KEYS)?;
+    refuse_misspelt_keys(fields, &FIELDS.map(|(name, _)| name))?;
     let entry = Entry(fields);
     let kinds = ["login_url", "token_url", "token", "api_key"];
     let grant = match Vec::from_iter(kinds.into_iter().filter(|key| entry.has(key)))[..] {
@@ -172,27 +173,3 @@ impl<'t> Entry<'t, '_> {
 }
 
 const DEFAULT_LIFETIME: Duration = Duration::from_hours(1);
-
-const KEYS: [&str; 21] = [
-    "login_url",
-    "method",
-    "content_type",
-    "request_fields",
-    "username",
-    "password",
-    "username_field",
-    "password_field",
-    "token_field",
-    "token_ttl",
-    "auth_header",
-    "auth_header_prefix",
-    "accept_header",
-    "token",
-    "api_key",
-    "token_url",
-    "client_id",
-    "client_secret",
-    "client_auth",
-    "scope",
-    "audience",
-];

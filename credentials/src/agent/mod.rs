@@ -4,6 +4,7 @@ mod api;
 mod entry;
 mod file;
 mod headers;
+mod schema;
 mod source;
 
 use std::fmt;
@@ -14,6 +15,7 @@ use a2a_transport::net::HttpClient;
 use async_trait::async_trait;
 pub use file::Credentials;
 use http::HeaderMap;
+pub use schema::CredentialsFile;
 
 use self::api::Authenticated;
 use self::headers::HeaderPlan;

@@ -1,6 +1,7 @@
 //! Credentials files that must fail at start.
 
-use credentials::{Credentials, SecretKey};
+use credentials::{Credentials, CredentialsFile, SecretKey};
+use schemars::schema_for;
 use serde_json::json;
 
 use crate::support::ENCRYPTED;
@@ -50,4 +51,20 @@ fn yaml_with_a_byte_order_mark_loads_and_debug_shows_only_names() {
     let credentials = Credentials::load(path, None).unwrap();
 
     assert_eq!(format!("{credentials:?}"), r#"{"诊断": ["s"]}"#);
+}
+
+#[test]
+fn the_schema_agrees_with_the_loader_on_both_forms() {
+    let schema = jsonschema::validator_for(schema_for!(CredentialsFile).as_value()).unwrap();
+    let schemes = json!({"s": {"token": "t", "token_ttl": 60}});
+    for (file, is_valid) in [
+        (json!({"_comment": "ours", "A": schemes}), true),
+        (json!({"profiles": {"p": schemes}, "agents": {"A": {"profile": "p"}}}), true),
+        (json!({"profiles": {"p": schemes}, "agents": {"A": {}}}), false),
+        (json!({"profiles": {"p": schemes}}), false),
+        (json!({"A": {"s": {"token": []}}}), false),
+    ] {
+        assert_eq!(schema.is_valid(&file), is_valid, "{file}");
+        assert_eq!(Credentials::from_json(&file.to_string(), None).is_ok(), is_valid, "{file}");
+    }
 }
