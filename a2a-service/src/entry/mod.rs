@@ -12,8 +12,8 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
-use http::Uri;
 use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::{StatusCode, Uri};
 use serde_json::json;
 use tower_service::Service;
 
@@ -81,7 +81,10 @@ async fn health(State(entries): State<Arc<Entries>>, uri: Uri) -> Response {
 }
 
 async fn ready(State(entries): State<Arc<Entries>>) -> Result<Response, Failure> {
-    entries.conversations.server.ready().await?;
+    let unready = |error: A2aError| {
+        Failure::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", error.message())
+    };
+    entries.conversations.server.ready().await.map_err(unready)?;
     Ok(Json(json!({ "status": "ready" })).into_response())
 }
 

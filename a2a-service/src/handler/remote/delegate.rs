@@ -162,9 +162,9 @@ fn artifact_event(
 ) -> Result<Option<NormalizedEvent>, BoxError> {
     let artifact = &mut chunk.artifact;
     // Another service shows its failure early. Its last status repeats it, and we show that.
-    if artifact.parts.is_empty()
-        || artifact.metadata.text("type").is_some_and(|it| it == kind::FAILED)
-    {
+    let is_early_failure = artifact.artifact_id == kind::FAILED
+        && artifact.metadata.text("type").is_some_and(|it| it == kind::FAILED);
+    if is_early_failure || artifact.parts.is_empty() {
         return Ok(None);
     }
     artifact.artifact_id = format!("{prefix}{}", artifact.artifact_id).into();
