@@ -2,12 +2,12 @@
 
 import sys
 
-from workflow_engine.client.credential_crypto import decrypt_if_needed, encrypt
+from workflow_engine.client import credential_crypto as cipher  # type: ignore[import-untyped]
 
 
 def main() -> None:
     text = sys.stdin.buffer.read().decode()
-    result = encrypt(text) if sys.argv[1] == "encrypt" else decrypt_if_needed(text)
+    result = cipher.encrypt(text) if sys.argv[1] == "encrypt" else cipher.decrypt_if_needed(text)
     if result is None:
         sys.exit("the value did not decrypt")
     sys.stdout.buffer.write(result.encode())
