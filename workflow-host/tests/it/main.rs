@@ -7,5 +7,6 @@ mod default_control;
 mod policy;
 mod policy_check;
 mod proposals;
+mod python;
 mod served;
 mod support;
