@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use a2a_spec::{Json, Timestamp};
 use console::style;
-use workflow_engine::{ExecutionResult, Question, Subject, TaskStatus};
+use workflow_engine::{ExecutionResult, Failure, Question, Subject, TaskStatus};
 
 use crate::terminal::{hanging, note, one_line, say, value};
 
@@ -30,12 +30,19 @@ pub(crate) fn result(run: &str, result: &ExecutionResult) -> std::io::Result<()>
     let cause = hanging(result.error.as_deref().unwrap_or_default(), 2);
     note!("{} run {run}: {cause}", style(verdict).for_stderr().red().bold());
     for task in result.history.iter().filter(|task| task.status == TaskStatus::Failed) {
-        let [step, description, agent, code] =
-            [&task.step, &task.task, &task.agent, &task.error_code].map(|text| one_line(text));
+        let [step, description, agent] =
+            [&task.step, &task.task, &task.agent].map(|text| one_line(text));
         note!("  step {step}, task \"{description}\" of {agent}");
-        note!("    {code}: {}", hanging(&task.error, 4));
+        note!("    {}", hanging(&task.failure().as_ref().map(failure).unwrap_or_default(), 6));
     }
     Ok(())
+}
+
+/// The code and the message, then a line for each detail, such as what the agent said.
+pub(crate) fn failure(failure: &Failure) -> String {
+    let details =
+        failure.details.iter().map(|(name, detail)| format!("\n{name}: {}", value(detail)));
+    format!("{}: {}{}", failure.code, failure.message, String::from_iter(details))
 }
 
 /// What a person needs to see in order to answer.
@@ -73,7 +80,6 @@ pub(crate) fn question(question: &Question) -> String {
             detail("agent", &doubt.task.agent_name);
             detail("context", doubt.message.context_id.as_deref().unwrap_or_default());
             detail("message", &doubt.message.message_id);
-            detail("cause", &doubt.cause);
         }
     }
     format!("Question {} in step {}: {}", question.id, one_line(&question.step), lines.join("\n"))

@@ -16,8 +16,9 @@ pub(crate) fn run() -> anyhow::Result<()> {
             continue;
         }
         // The Temporal suite builds that feature.
-        let alone =
-            features.keys().filter(|feature| !["default", "temporal"].contains(&feature.as_str()));
+        let alone = features.keys().filter(|feature| {
+            !["default", "temporal"].contains(&feature.as_str()) && !feature.starts_with("__")
+        });
         for feature in alone.map(String::as_str).chain([""]) {
             check(&shell, &name, feature)?;
         }

@@ -6,6 +6,7 @@ mod features;
 mod interop;
 mod lint;
 mod runs;
+mod schemas;
 mod suites;
 mod tools;
 
@@ -16,6 +17,12 @@ use clap::Parser;
 #[derive(Debug, Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
+    /// Writes the JSON Schemas in `schemas/`.
+    Schemas {
+        /// Writes nothing, and fails if they are stale.
+        #[arg(long)]
+        check: bool,
+    },
     /// Runs the corpora found in a folder.
     Conformance {
         /// The folder that holds the corpora.
@@ -46,6 +53,7 @@ enum Chore {
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     match Chore::parse() {
+        Chore::Schemas { check } => schemas::run(check),
         Chore::Conformance { folder, only } => conformance::run(&folder, only).await,
         Chore::Interop { only } => interop::run(only).await,
         Chore::Redis => suites::run("redis", "redis-server", &[]),

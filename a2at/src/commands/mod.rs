@@ -5,6 +5,7 @@ mod cancel;
 mod card;
 mod check;
 mod completions;
+mod console;
 mod graph;
 mod init;
 mod mock;
@@ -43,6 +44,8 @@ pub(crate) enum Command {
     Cancel(cancel::Args),
     /// Deletes old runs.
     Prune(prune::Args),
+    /// Shows stored runs in a browser.
+    Console(console::Args),
     /// Shows an agent's card.
     Card(card::Args),
     /// Sends a message to an agent.
@@ -74,6 +77,7 @@ impl Command {
             Self::Answer(args) => answer::run(args).await,
             Self::Cancel(args) => cancel::run(args).await,
             Self::Prune(args) => prune::run(args).await,
+            Self::Console(args) => console::run(args).await,
             Self::Card(args) => card::run(args).await,
             Self::Send(args) => send::run(args).await,
             Self::Task(args) => task::run(args).await,

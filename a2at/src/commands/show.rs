@@ -120,7 +120,7 @@ fn write_task(out: &mut impl Write, task: &TaskView) -> io::Result<()> {
     }
     field(out, 4, "output", &report::values(&task.outputs))?;
     if let Some(failure) = &task.failure {
-        field(out, 4, "error", &format!("{}: {}", failure.code, failure.message))?;
+        field(out, 4, "error", &report::failure(failure))?;
     }
     field(out, 4, "may still be running", task.cleanup_error.as_deref().unwrap_or_default())
 }

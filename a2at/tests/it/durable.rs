@@ -1,6 +1,7 @@
 //! Stored runs: parking, answering, resuming, cancelling, and being killed.
 
 use std::collections::HashSet;
+use std::process::Stdio;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -162,7 +163,8 @@ async fn a_hundred_kills_cause_no_duplicate_and_lose_no_run() {
 async fn finish_despite_kills(project: &Project, random: &mut fastrand::Rng) -> usize {
     let (mut command, mut kills) = (RUN.to_owned(), 0);
     loop {
-        let mut process = Running::start(&mut project.command(&format!("{command} --json")));
+        let mut process = project.command(&format!("{command} --json"));
+        let mut process = Running::start(process.stderr(Stdio::null()));
         // Counting events spreads the kills over the run, however slow the machine is.
         process.skip_lines(random.usize(1..25)).await;
         tokio::time::sleep(Duration::from_micros(random.u64(..3000))).await;

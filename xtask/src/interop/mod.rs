@@ -8,6 +8,7 @@ mod workflow;
 use clap::ValueEnum;
 
 use crate::conformance::Report;
+use crate::suites;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Suite {
@@ -19,6 +20,8 @@ pub(crate) enum Suite {
     Negotiation,
     /// Encrypted values, read by the upstream Python engine.
     Secrets,
+    /// The example of a host in Python, on `--callbacks`.
+    Callbacks,
 }
 
 pub(crate) async fn run(only: Option<Suite>) -> anyhow::Result<()> {
@@ -29,6 +32,9 @@ pub(crate) async fn run(only: Option<Suite>) -> anyhow::Result<()> {
             Suite::Workflow => workflow::run(&mut report).await?,
             Suite::Negotiation => negotiation::run(&mut report).await?,
             Suite::Secrets => secrets::run(&mut report).await?,
+            Suite::Callbacks => {
+                report.record("the Python host", suites::run("python", "python3", &[]))
+            }
         }
     }
     report.finish()
