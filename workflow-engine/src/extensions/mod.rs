@@ -13,6 +13,7 @@ use a2a_spec::{CallContext, ContextId, MessageId, SendMessageRequest};
 use a2a_t_core::Extension;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tracing::{Instrument, Span};
 
 pub use notification::Notification;
 pub use subscription::{Heartbeat, Subscription};
@@ -86,7 +87,8 @@ impl ExtensionSender {
         self.check(Extension::Authorization, agent, &content)?;
         let (call, request) = envelope(&content);
         let timeout = self.client.limits().task_timeout;
-        let sending = self.client.api(agent)?.send_message(call, request);
+        let span = log_span("authorization", agent, &request);
+        let sending = self.client.api(agent)?.send_message(call, request).instrument(span);
         let answer = self.closed.run_until_cancelled(tokio::time::timeout(timeout, sending)).await;
         let late = |_| {
             Failure::new(Failure::TIMEOUT, format!("the agent did not answer within {timeout:?}"))
@@ -121,7 +123,8 @@ impl ExtensionSender {
             idle_timeout: self.idle_timeout,
         };
         let (call, request) = envelope(&content);
-        self.streams.spawn(listening.run(agent.api.clone(), call, request));
+        let span = log_span("notification", &agent.card.name, &request);
+        self.streams.spawn(listening.run(agent.api.clone(), call, request).instrument(span));
         Ok(subscription)
     }
 
@@ -157,6 +160,12 @@ fn envelope(content: &MessageContent) -> (CallContext, SendMessageRequest) {
     let call = content.extensions.iter().fold(CallContext::new(), CallContext::with_extension);
     let message = content.to_message(MessageId::random(), ContextId::random(), None);
     (call, SendMessageRequest::new(message))
+}
+
+/// Ties entries of the protocol log to this call.
+fn log_span(channel: &str, agent: &str, request: &SendMessageRequest) -> Span {
+    let context = request.message.context_id.as_deref();
+    tracing::debug_span!(target: "PROTOCOL", "call", agent, contextId = context, channel)
 }
 
 /// Adds the agent's own words to a failure whose response the caller does not get.
