@@ -1,16 +1,18 @@
 //! What a run reports as it goes.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use a2a_spec::{ArtifactId, ContextId, MessageId, Metadata, Role, TaskId, TaskState, Text};
-use schemars::JsonSchema;
-use serde::ser::SerializeMap;
+use indexmap::IndexMap;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::json;
 use uuid::Uuid;
 
 use crate::{
     Answer, ExecutionResult, Failure, HistoryEntry, MessageContent, Moment, NegotiationReply,
-    NegotiationRequest, Question, SendMessageResult, StepOutputs, TaskStatus,
+    NegotiationRequest, Question, ReceivedMessage, SendMessageResult, StepOutputs, TaskStatus,
 };
 
 /// One event of a run. It serialises as `{"type", "data", "timestamp"}`.
@@ -42,25 +44,44 @@ impl Serialize for Event {
     }
 }
 
+/// One alternative per `type`, with the fields of its `data`.
 impl JsonSchema for Event {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
+    fn schema_name() -> Cow<'static, str> {
         "Event".into()
     }
 
-    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        Wire::json_schema(generator)
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let kinds = EventKind::json_schema(generator);
+        let kinds = kinds.get("anyOf").and_then(|kinds| kinds.as_array());
+        let mut by_name = IndexMap::<_, Vec<_>>::new();
+        for (name, data) in EventKind::NAMES.iter().zip(kinds.into_iter().flatten()) {
+            by_name.entry(name).or_default().push(data);
+        }
+        let alternatives = Vec::from_iter(by_name.into_iter().map(|(name, shapes)| {
+            let data = match shapes[..] {
+                [only] => only.clone(),
+                _ => json!({ "anyOf": shapes }),
+            };
+            json!({ "title": name, "properties": { "type": { "const": name }, "data": data } })
+        }));
+        json_schema!({
+            "description": "One event of a run.",
+            "type": "object",
+            "required": ["type", "data", "timestamp"],
+            "properties": {
+                "type": { "type": "string" },
+                "data": { "type": "object", "properties": { "executionId": { "type": "string" } } },
+                "timestamp": { "description": "Seconds since the Unix epoch.", "type": "number" },
+            },
+            "oneOf": alternatives,
+        })
     }
 }
 
-/// One event of a run.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 struct Wire<'a> {
-    /// The event's name.
     r#type: &'static str,
-    /// Its fields, which depend on the name.
-    #[schemars(with = "Metadata")]
     data: Data<'a>,
-    /// Seconds since the Unix epoch.
     timestamp: f64,
 }
 
@@ -92,7 +113,7 @@ pub struct TaskRef {
 macro_rules! events {
     ($($(#[$doc:meta])* $kind:ident = $name:literal { $($fields:tt)* })*) => {
         /// What happened. The fields are the event's `data`.
-        #[derive(Clone, Debug, Serialize)]
+        #[derive(Clone, Debug, Serialize, JsonSchema)]
         #[serde(untagged)]
         #[non_exhaustive]
         #[expect(missing_docs, reason = "each variant's line covers its fields")]
@@ -101,6 +122,8 @@ macro_rules! events {
         }
 
         impl EventKind {
+            const NAMES: &[&str] = &[$($name),*];
+
             /// The event's `type`.
             pub fn name(&self) -> &'static str {
                 match self { $(Self::$kind { .. } => $name,)* }
@@ -159,8 +182,8 @@ events! {
         event_kind: &'static str,
         state: TaskState,
         is_final: bool,
-        #[serde(skip_serializing_if = "String::is_empty")] text: String,
-        #[serde(skip_serializing_if = "Metadata::is_empty")] metadata: Metadata,
+        #[serde(default, skip_serializing_if = "String::is_empty")] text: String,
+        #[serde(default, skip_serializing_if = "Metadata::is_empty")] metadata: Metadata,
     }
     /// an agent streamed an artifact or a chunk of one.
     AgentArtifactUpdate = "agent_artifact_update" {
@@ -172,7 +195,7 @@ events! {
         text: String,
         append: bool,
         last_chunk: bool,
-        #[serde(skip_serializing_if = "Metadata::is_empty")] metadata: Metadata,
+        #[serde(default, skip_serializing_if = "Metadata::is_empty")] metadata: Metadata,
     }
     /// an agent sent a bare message.
     AgentMessageEvent = "agent_message_event" {
@@ -184,7 +207,9 @@ events! {
     /// an agent's final response, as `response` (its text) and `receivedMessages`.
     AgentResponse = "agent_response" {
         #[serde(flatten)] task: Arc<TaskRef>,
-        #[serde(flatten, serialize_with = "response_fields")] response: Arc<SendMessageResult>,
+        #[serde(flatten, serialize_with = "response_fields")]
+        #[schemars(with = "ResponseFields<'static>")]
+        response: Arc<SendMessageResult>,
     }
     /// an agent made a valid proposal. Exchanges count from 1.
     NegotiationRequest = "negotiation_request" {
@@ -244,9 +269,14 @@ impl EventKind {
     }
 }
 
-fn response_fields<S: Serializer>(response: &SendMessageResult, to: S) -> Result<S::Ok, S::Error> {
-    let mut fields = to.serialize_map(Some(2))?;
-    fields.serialize_entry("response", &response.text)?;
-    fields.serialize_entry("receivedMessages", &response.received_messages)?;
-    fields.end()
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ResponseFields<'a> {
+    response: &'a str,
+    received_messages: &'a [ReceivedMessage],
+}
+
+fn response_fields<S: Serializer>(result: &SendMessageResult, to: S) -> Result<S::Ok, S::Error> {
+    ResponseFields { response: &result.text, received_messages: &result.received_messages }
+        .serialize(to)
 }

@@ -54,8 +54,25 @@ pub fn agent_call(
     client: &EngineClient,
     call: AgentCall,
     context: CallContext,
-) -> BoxStream<'_, Report> {
-    let AgentCall { agent, context_id, task_id, operation } = call;
+) -> impl Stream<Item = Report> + Send + Unpin {
+    // The protocol log takes its correlation fields from this span.
+    let span = tracing::debug_span!(
+        target: "PROTOCOL",
+        "call",
+        executionId = %call.origin.execution_id,
+        logicalTaskId = %call.origin.task_id,
+        attempt = call.origin.attempt,
+        agent = %call.agent,
+        contextId = %call.context_id,
+        remoteTaskId = call.task_id.as_deref(),
+        channel = "task",
+    );
+    let mut reports = reports(client, call, context);
+    stream::poll_fn(move |waker| span.in_scope(|| reports.poll_next_unpin(waker)))
+}
+
+fn reports(client: &EngineClient, call: AgentCall, context: CallContext) -> BoxStream<'_, Report> {
+    let AgentCall { agent, context_id, task_id, operation, .. } = call;
     let agent = match client.agent(&agent) {
         Ok(agent) => agent,
         Err(failure) => return not_sent(failure),

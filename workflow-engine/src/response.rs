@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use a2a_spec::{
-    Content, Json, Message, MessageId, Metadata, Part, StreamResponse, Task, TaskFold, TaskState,
+    Artifact, Content, Json, Message, MessageId, Metadata, Part, StreamResponse, Task, TaskFold,
+    TaskState, TaskStatus, redact,
 };
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -88,9 +89,7 @@ impl Response {
     }
 
     pub(crate) fn into_result(self) -> SendMessageResult {
-        let failure = self.state().filter(|state| is_failure(*state)).map(|state| {
-            Failure::new(Failure::REMOTE_TASK_FAILED, format!("Agent returned state={state}"))
-        });
+        let failure = self.task().and_then(|task| failure_of(&task.status));
         let received_messages: Arc<[_]> = self.received().collect();
         let mut metadata = Metadata::new();
         for level in received_messages.iter().flat_map(ReceivedMessage::metadata_levels) {
@@ -154,6 +153,52 @@ fn message_parts(received: &ReceivedMessage) -> impl Iterator<Item = &Part> {
     received.message.iter().flat_map(|message| &message.parts)
 }
 
-fn is_failure(state: TaskState) -> bool {
-    state.is_terminal() && state != TaskState::Completed
+/// The agent's own words go in the details, as `statusMessage`.
+fn failure_of(status: &TaskStatus) -> Option<Failure> {
+    let state = status.state;
+    if !state.is_terminal() || state == TaskState::Completed {
+        return None;
+    }
+    let failure =
+        Failure::new(Failure::REMOTE_TASK_FAILED, format!("Agent returned state={state}"));
+    let words = status.message.as_ref().map(|message| message.text()).unwrap_or_default();
+    let words: String = redact(words.trim()).chars().take(MAX_STATUS_CHARS).collect();
+    Some(match words.as_str() {
+        "" => failure,
+        words => failure.with_detail("statusMessage", Json::string(words)),
+    })
 }
+
+/// Roughly the bytes that keeping `item` takes.
+pub(crate) fn weight(item: &StreamResponse) -> usize {
+    let of_message = |it: &Message| content_weight(&it.parts, &it.metadata);
+    let of_status = |it: &TaskStatus| it.message.as_deref().map_or(0, of_message);
+    let of_artifact = |it: &Artifact| content_weight(&it.parts, &it.metadata);
+    let (content, metadata) = match item {
+        StreamResponse::Message(message) => (of_message(message), &Metadata::new()),
+        StreamResponse::StatusUpdate(it) => (of_status(&it.status), &it.metadata),
+        StreamResponse::ArtifactUpdate(it) => (of_artifact(&it.artifact), &it.metadata),
+        StreamResponse::Task(task) => {
+            let artifacts = task.artifacts.iter().map(of_artifact);
+            let listed: usize = artifacts.chain(task.history.iter().map(of_message)).sum();
+            (of_status(&task.status) + listed, &task.metadata)
+        }
+    };
+    ITEM_WEIGHT + content + content_weight(&[], metadata)
+}
+
+fn content_weight(parts: &[Part], metadata: &Metadata) -> usize {
+    let payloads = parts.iter().map(|part| match &part.content {
+        Content::Text(text) | Content::Url(text) => text.len(),
+        Content::Data(data) => data.get().len(),
+        Content::Raw(bytes) => bytes.len(),
+    });
+    let entries = parts.iter().flat_map(|part| part.metadata.iter()).chain(metadata.iter());
+    let entries = entries.map(|(key, value)| key.len() + value.get().len());
+    payloads.chain(entries).map(|bytes| bytes + PIECE_WEIGHT).sum()
+}
+
+/// Fixed, not measured, because replaying a journal must come to the same sums.
+const ITEM_WEIGHT: usize = 128;
+const PIECE_WEIGHT: usize = 64;
+const MAX_STATUS_CHARS: usize = 2000;

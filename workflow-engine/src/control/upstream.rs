@@ -119,8 +119,8 @@ impl Board {
     }
 
     fn window(&self, step: usize) -> impl Iterator<Item = &StepResults> {
-        let window = self.workflow.index(step).map(|step| self.workflow.window(step));
-        let window = window.unwrap_or_default();
-        (0..window.len()).filter_map(move |at| self.get(window[at].get()))
+        let step = self.workflow.index(step);
+        let window = step.into_iter().flat_map(|step| self.workflow.window(step));
+        window.filter_map(|step| self.get(step.get()))
     }
 }

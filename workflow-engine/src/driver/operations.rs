@@ -119,6 +119,7 @@ impl Operations {
             context_id: call.context_id.clone(),
             task_id: None,
             operation: AgentOperation::Cancel,
+            origin: call.origin.clone(),
         });
         self.held.push((ticket, call));
     }

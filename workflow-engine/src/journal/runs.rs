@@ -7,7 +7,7 @@ use std::time::Duration;
 use a2a_spec::{Caller, Text};
 use tokio::time::{Instant, sleep};
 
-use super::{Journal, JournalError, RunFilter, RunSummary, Scope, StoredRun};
+use super::{Journal, JournalError, Mail, RunFilter, RunSummary, Scope, StoredRun};
 use crate::{Command, Moment, Refusal, RunError};
 
 /// The runs of one journal, or one caller's share of them. Clones share the journal.
@@ -65,9 +65,13 @@ impl Runs {
     /// Answers, cancels or retries a run, whichever process owns it. A command that the run would
     /// refuse is not stored.
     pub async fn submit(&self, id: &str, command: Command) -> Result<Handover, RunError> {
-        let mut run = self.read(id).await?;
+        // In this order, a command that an owner takes meanwhile shows in one or the other.
+        let id = Text::from(id);
+        let waiting = self.journal.mail(&id).await?;
+        let mut run = self.read(&id).await?;
         run.check(&command)?;
-        let (id, seen) = (Text::from(id), run.commands().len());
+        waiting.iter().try_for_each(|mail| check_agreement(&command, mail))?;
+        let seen = run.commands().len();
         let json = serde_json::to_string(&command).map_err(JournalError::storage)?;
         let posted = self.journal.post(&id, json).await?;
         let patience = Instant::now() + PATIENCE;
@@ -127,6 +131,17 @@ pub enum Handover {
     /// No process owns the run. [Resume](crate::ExecutePsop::resume) it, which applies the command
     /// before anything else.
     NeedsResume,
+}
+
+/// An answer that still waits for the run's next owner has closed its question to any other.
+fn check_agreement(command: &Command, earlier: &Mail) -> Result<(), Refusal> {
+    match (command, serde_json::from_str(&earlier.command)) {
+        (
+            Command::Answer { question, answer },
+            Ok(Command::Answer { question: asked, answer: first }),
+        ) if *question == asked && *answer != first => Err(Refusal::NotOpen(asked)),
+        _ => Ok(()),
+    }
 }
 
 const PATIENCE: Duration = Duration::from_secs(10);

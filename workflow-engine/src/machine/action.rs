@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use a2a_spec::{ContextId, Message, TaskId, Text};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::{Moment, NegotiationRequest, RouteRequest, TaskRequest};
 
@@ -85,6 +86,20 @@ pub struct AgentCall {
     pub task_id: Option<TaskId>,
     /// What to do.
     pub operation: AgentOperation,
+    /// What it is for.
+    pub origin: Origin,
+}
+
+/// Ties an [`AgentCall`] to its run in logs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Origin {
+    /// The run's id.
+    pub execution_id: Text,
+    /// The local id of the task.
+    pub task_id: Uuid,
+    /// Counts the task's attempts from 1.
+    pub attempt: u32,
 }
 
 /// What an [`AgentCall`] does. All but `Send` are safe to repeat.

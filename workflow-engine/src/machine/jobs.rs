@@ -184,7 +184,7 @@ impl Scheduler {
             (Some(task), Some(interaction)) => {
                 let request = || setting.task_request(step, job);
                 let left = live.budget.left(self.now);
-                return interaction.work(&task.agent, &setting.plan.limits, request, left);
+                return interaction.work(task, &setting.plan, request, left);
             }
             (Some(_), None) if self.is_local(live) => {
                 Callback::SelfTask(setting.task_request(step, job))

@@ -22,7 +22,7 @@ mod scheduler;
 mod state;
 mod steps;
 
-pub use self::action::{Action, AgentCall, AgentOperation, Callback, Ticket, Work};
+pub use self::action::{Action, AgentCall, AgentOperation, Callback, Origin, Ticket, Work};
 pub(crate) use self::budget::backoff;
 pub use self::fact::{CallError, Fact, Refusal, Report};
 pub use self::plan::{Limits, Plan};

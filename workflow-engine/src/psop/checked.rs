@@ -1,7 +1,6 @@
 //! The checked, indexed form of a workflow.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -84,12 +83,15 @@ impl CheckedWorkflow {
     }
 
     /// The steps whose results this one's tasks are given, if they ran, in that order.
-    pub fn window(&self, index: StepIndex) -> Cow<'_, [StepIndex]> {
-        match self.step(index).context_from.as_deref() {
-            None => self.predecessors(index).into(),
-            Some([only]) if only == ALL_ANCESTORS => self.ancestors(index).into(),
-            Some(_) => self.0.index.sources.of(index.get()).into(),
-        }
+    ///
+    /// For `"*"` the graph is walked only as far as the iterator is read.
+    pub fn window(&self, index: StepIndex) -> impl Iterator<Item = StepIndex> {
+        let (listed, ancestors) = match self.step(index).context_from.as_deref() {
+            None => (self.predecessors(index), None),
+            Some([only]) if only == ALL_ANCESTORS => (&[][..], Some(self.ancestors(index))),
+            Some(_) => (self.0.index.sources.of(index.get()), None),
+        };
+        listed.iter().copied().chain(ancestors.into_iter().flatten())
     }
 
     pub(super) fn new(workflow: Workflow, index: Index) -> Self {
@@ -97,17 +99,16 @@ impl CheckedWorkflow {
     }
 
     /// Breadth first, so nearest first.
-    fn ancestors(&self, index: StepIndex) -> Vec<StepIndex> {
-        let mut ancestors = self.predecessors(index).to_vec();
-        let mut seen: HashSet<_> = ancestors.iter().copied().collect();
-        let mut next = 0;
-        while let Some(&ancestor) = ancestors.get(next) {
-            let parents = self.predecessors(ancestor).iter().copied();
+    fn ancestors(&self, index: StepIndex) -> impl Iterator<Item = StepIndex> {
+        let (mut seen, mut queue) = (HashSet::new(), VecDeque::from([index]));
+        let from_itself = std::iter::from_fn(move || {
+            let next = queue.pop_front()?;
+            let parents = self.predecessors(next).iter().copied();
             // Only a step with several edges can be reached twice.
-            ancestors.extend(parents.filter(|&p| self.targets(p).len() == 1 || seen.insert(p)));
-            next += 1;
-        }
-        ancestors
+            queue.extend(parents.filter(|&p| self.targets(p).len() == 1 || seen.insert(p)));
+            Some(next)
+        });
+        from_itself.skip(1)
     }
 }
 

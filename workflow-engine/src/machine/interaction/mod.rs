@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::budget::Budget;
 use super::outbox::Outbox;
 use super::plan::Setting;
-use super::{AgentCall, AgentOperation, Callback, Limits, Report, Work};
+use super::{AgentCall, AgentOperation, Callback, Origin, Plan, Report, Work};
 use crate::response::Response;
 use crate::{
     Answer, Doubt, EventKind, Exchange, Failure, MessageContent, Moment, ReceivedMessage, TaskRef,
@@ -35,6 +35,8 @@ pub(super) struct Interaction {
     /// Whether that message may have reached the agent, with no word of it since.
     unanswered: bool,
     response: Response,
+    /// The weight of all that the agent has sent in this conversation.
+    received: usize,
     host: Host,
     /// Each with the id of its negotiation.
     exchanges: Vec<(Text, Exchange)>,
@@ -155,6 +157,7 @@ impl Interaction {
             message_id: scope.new_message_id(),
             unanswered: false,
             response: Response::default(),
+            received: 0,
             host: Host::new(&first.extensions, scope.setting.plan.limits.max_negotiation_exchanges),
             exchanges: Vec::new(),
             first,
@@ -186,13 +189,15 @@ impl Interaction {
     /// The work of the current phase. A doubt has none, and stopping only lets the send go on.
     pub(super) fn work(
         &self,
-        agent: &Text,
-        limits: &Limits,
+        task: &TaskRef,
+        plan: &Plan,
         request: impl FnOnce() -> TaskRequest,
         time_left: Duration,
     ) -> Option<Work> {
         let operation = match self.phase {
-            Phase::Clearing { delay } => return Some(Work::Clear { agent: agent.clone(), delay }),
+            Phase::Clearing { delay } => {
+                return Some(Work::Clear { agent: task.agent.clone(), delay });
+            }
             Phase::Deciding { .. } => {
                 let request = self.negotiation_request(request(), time_left)?;
                 return Some(Work::Callback(Callback::Negotiation(Box::new(request))));
@@ -203,16 +208,21 @@ impl Interaction {
                 first: self.exchanges.is_empty(),
             },
             Phase::Waiting { subscribe, tries } => {
-                AgentOperation::Wait { subscribe, tries, poll_interval: limits.poll_interval }
+                AgentOperation::Wait { subscribe, tries, poll_interval: plan.limits.poll_interval }
             }
             Phase::Settling { tries, .. } => AgentOperation::Settle { delay: SETTLE_PAUSE * tries },
             Phase::Cleaning(_) => AgentOperation::Cancel,
         };
         Some(Work::Agent(AgentCall {
-            agent: agent.clone(),
+            agent: task.agent.clone(),
             context_id: self.context_id.clone(),
             task_id: self.task_id.clone(),
             operation,
+            origin: Origin {
+                execution_id: plan.id.clone(),
+                task_id: task.task_id,
+                attempt: self.attempt,
+            },
         }))
     }
 
@@ -286,3 +296,5 @@ const CLEANUP_TIME: Duration = Duration::from_secs(5);
 /// An agent may still be taking a message in, so it is searched this often, this far apart.
 const SETTLE_TRIES: u32 = 3;
 const SETTLE_PAUSE: Duration = Duration::from_millis(200);
+/// Stops an endless stream before it fills the memory or the journal.
+const MAX_RECEIVED_MIB: usize = 256;

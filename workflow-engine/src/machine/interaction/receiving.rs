@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use a2a_spec::{Delivery, StreamResponse, Task, TaskState};
 
-use super::{Input, Interaction, Next, Phase, SETTLE_TRIES, Scope};
+use super::{Input, Interaction, MAX_RECEIVED_MIB, Next, Phase, SETTLE_TRIES, Scope};
 use crate::machine::{CallError, Report};
-use crate::response::Response;
+use crate::response::{Response, weight};
 use crate::{EventKind, Failure, TaskResult};
 
 impl Interaction {
@@ -51,6 +51,11 @@ impl Interaction {
     ) -> Result<(), Failure> {
         self.check_identity(&item)?;
         self.unanswered = false;
+        self.received += weight(&item);
+        if self.received > MAX_RECEIVED_MIB << 20 {
+            let message = format!("the agent sent more than {MAX_RECEIVED_MIB} MiB for one task");
+            return Err(Failure::broken_rule("response_too_large", message));
+        }
         // The first terminal state stands.
         if self.has_ended_remotely()
             && item.state().is_some_and(|it| Some(it) != self.response.state())

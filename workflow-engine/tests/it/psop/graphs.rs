@@ -12,7 +12,10 @@ fn the_longest_chain_is_checked_and_one_step_more_is_refused() {
     let mut steps: Vec<_> = (0..MAX_STEPS - 1).map(link).collect();
     steps.push(Step::new((MAX_STEPS - 1).to_string()).context_from(["0"]));
     let workflow = Workflow { steps, ..Workflow::default() }.check().unwrap();
-    assert_eq!(positions(&workflow.window(workflow.index(MAX_STEPS - 1).unwrap())), [0]);
+    assert_eq!(
+        positions(&Vec::from_iter(workflow.window(workflow.index(MAX_STEPS - 1).unwrap()))),
+        [0]
+    );
     drop(workflow);
 
     let steps = vec![Step::default(); MAX_STEPS + 1];
@@ -35,7 +38,7 @@ proptest! {
         let workflow = build(&edges, |_| vec!["*".into()]).check().unwrap();
         for step in workflow.indices() {
             prop_assert_eq!(positions(workflow.predecessors(step)), parents(&edges, step.get()));
-            prop_assert_eq!(positions(&workflow.window(step)), ancestors(&edges, step.get()));
+            prop_assert_eq!(positions(&Vec::from_iter(workflow.window(step))), ancestors(&edges, step.get()));
         }
     }
 
@@ -44,7 +47,7 @@ proptest! {
         let named = |step| Vec::from_iter(ancestors(&edges, step).iter().map(usize::to_string));
         let checked: CheckedWorkflow = build(&edges, named).check().unwrap();
         let last = checked.index(SIZE - 1).unwrap();
-        prop_assert_eq!(positions(&checked.window(last)), ancestors(&edges, SIZE - 1));
+        prop_assert_eq!(positions(&Vec::from_iter(checked.window(last))), ancestors(&edges, SIZE - 1));
 
         let strangers = |step: usize| {
             let ancestors = ancestors(&edges, step);
