@@ -3,3 +3,12 @@
 mod centers;
 mod extensions;
 mod psop;
+
+mod durability;
+mod events;
+mod grammar;
+mod model;
+mod negotiating;
+mod sending;
+mod steps;
+mod support;
