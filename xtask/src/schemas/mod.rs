@@ -64,6 +64,7 @@ fn all() -> BTreeMap<&'static str, schemars::Schema> {
         ("callback-reply", read::<workflow_host::CallbackReply>()),
         ("callback-request", written::<workflow_host::CallbackCall>()),
         ("channels", read::<ChannelsConfig>()),
+        ("credentials", read::<credentials::CredentialsFile>()),
         ("event", written::<workflow_engine::Event>()),
         ("local-agent-event", read::<a2a_service::Event>()),
         ("local-agent-request", written::<a2a_service::Invocation>()),

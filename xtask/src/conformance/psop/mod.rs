@@ -1,6 +1,7 @@
 //! Real workflows, run by the binary with only a policy: on mock agents, and on agents built on
 //! the official Python SDK.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::ensure;
@@ -42,9 +43,10 @@ async fn run_every_step(
     agents: &[String],
 ) -> anyhow::Result<()> {
     let edges = workflow.steps.iter().flat_map(|step| &step.next);
-    let routes = edges
-        .filter(|edge| edge.is_conditional())
-        .map(|edge| json!({ "condition": edge.condition, "decide": "allow" }));
+    let conditions = edges.filter(|edge| edge.is_conditional()).map(|edge| &edge.condition);
+    let routes = BTreeSet::from_iter(conditions)
+        .into_iter()
+        .map(|condition| json!({ "condition": condition, "decide": "allow" }));
     // Echoing upstream results too would double a message with each step.
     let remote = workflow.steps.iter().filter(|step| runs::is_remote(step));
     let tasks =
