@@ -23,8 +23,8 @@ use crate::turn::Turn;
 
 /// What all turns share.
 pub(crate) struct Shared {
-    /// The name on the card, as JSON.
-    pub(crate) source_agent: Json,
+    /// The metadata of a new task.
+    pub(crate) task_metadata: Metadata,
     pub(crate) standard_origin: Origin,
     pub(crate) dispatcher: RouteDispatcher,
     pub(crate) handlers: Handlers,
@@ -51,8 +51,7 @@ impl Agent for Executor {
             return Ok(task.refuse(error.into()).await?);
         }
         if task.previous().is_none() {
-            let metadata = Metadata::new().with("source_agent", shared.source_agent.clone());
-            task.status(TaskState::Working, None, metadata).await?;
+            task.status(TaskState::Working, None, shared.task_metadata.clone()).await?;
         }
         let turn = Turn::new(task, shared.clone());
         let event = NormalizedEvent::new(Party::Requester, Event::new(kind::REQUEST));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use a2a_files::{Document, Problem, Problems};
 use a2a_server::store::{self, Store, StoreError};
 use a2a_server::{Agent, AgentServer};
-use a2a_spec::{A2aApi, AgentCard, AgentSkill, Connector, Json, Text};
+use a2a_spec::{A2aApi, AgentCard, AgentSkill, Connector, Json, Metadata, Text};
 use a2a_transport::auth::Authenticator;
 use a2a_transport::net::HttpClient;
 use a2a_transport::{A2aService, CardResolver, Client, ServiceError};
@@ -180,7 +180,7 @@ impl ServiceBuilder {
             None => open_store(&config).await?,
         };
         let shared = Arc::new(Shared {
-            source_agent: Json::string(&card.name),
+            task_metadata: Metadata::new().with("source_agent", Json::string(&card.name)),
             standard_origin: Origin {
                 route: STANDARD_PATH.into(),
                 project_id: Text::default(),

@@ -110,6 +110,8 @@ async fn follow(
     turn: &Turn,
 ) -> Result<Result<Flow, String>, BoxError> {
     let mut outcome = Outcome::default();
+    // An A2A caller of a forwarding service reads the artifacts itself, and needs no digest.
+    let digests = !turn.shared.forwards || *turn.origin() != turn.shared.standard_origin;
     let mut prefix = turn.state().record.delegate.as_ref().map(|task| artifact_prefix(&task.id));
     loop {
         let event = match call.next().await {
@@ -121,7 +123,9 @@ async fn follow(
                 continue;
             }
             Ok(Update::Chunk(chunk)) => {
-                outcome.observe(&chunk);
+                if digests {
+                    outcome.observe(&chunk);
+                }
                 match artifact_event(chunk, prefix.as_deref().unwrap_or_default(), turn)? {
                     Some(event) => event,
                     None => continue,
@@ -203,6 +207,9 @@ fn status_event(
         _ if state == TaskState::Failed || state.is_interrupted() && outcome.error.is_some() => {
             let why = outcome.failure(&status);
             return Ok(failure(TaskState::Failed, why.as_deref().unwrap_or(NO_DETAILS))?);
+        }
+        _ if status.message.is_none() => {
+            NormalizedEvent::new(Party::RemoteAgent, Event::new(state_name(state)))
         }
         _ => {
             let text = status_text(&status);

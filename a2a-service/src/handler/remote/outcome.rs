@@ -89,7 +89,7 @@ fn is_marked(part: &Part, vatype: &str) -> bool {
 }
 
 fn error_frame(frame: &Json) -> Option<String> {
-    let frame = members(frame)?;
+    let frame = members(Some(frame).filter(|frame| frame.get().contains(r#""event""#))?)?;
     matches!(&*frame.text("event")?, "error" | "exception")
         .then(|| error_text(&frame.object("data").unwrap_or_default()))
 }
