@@ -74,7 +74,10 @@ async fn a_run_at_trace_level_shows_and_stores_no_secret() {
 
     for protocol in ["jsonrpc", "rest", "grpc"] {
         let run = site.run("w", &["--protocol", protocol, "--run-id", protocol]).await.exits(0);
-        assert!(run.stderr.contains("authorization: ***"), "{}", run.stderr);
+        let run_id = format!("executionId={protocol}");
+        for logged in ["authorization: ***", r#""role": "ROLE_USER""#, &run_id] {
+            assert!(run.stderr.contains(logged), "{logged} is not in {}", run.stderr);
+        }
         site.keep(protocol, &run);
         let show = ["show", protocol, "--state", "state", "--json"];
         site.keep(&format!("{protocol}-show"), &Finished::of(&mut site.a2at(&show)).await.exits(0));
@@ -122,6 +125,27 @@ async fn a_missing_key_fails_at_start_and_names_the_entry() {
     assert!(
         stderr.contains("`Repair.bearerAuth.request_fields.value`: there is no encryption key")
     );
+}
+
+#[tokio::test]
+async fn a_server_takes_any_of_its_ways_in_and_nothing_else() {
+    let site = Site::start().await;
+    site.write("keys.yaml", "ann: a-key");
+    site.write("tokens.yaml", "bo: b-token");
+    let mut mock = site.a2at(&["mock", "--listen", "0", "--api-keys", "keys.yaml"]);
+    mock.args(["--bearer-tokens", "tokens.yaml"]).env_remove("RUST_LOG");
+    let mut agent = Running::start(&mut mock);
+    let url = agent.line().await;
+
+    for (entry, exit) in [
+        ("apiKeyAuth: {api_key: a-key}", 0),
+        ("bearerAuth: {token: b-token}", 0),
+        ("bearerAuth: {token: a-key}", 1),
+    ] {
+        site.write("caller.yaml", &format!("Echo: {{{entry}}}"));
+        let mut send = site.a2at(&["send", &url, "Hello", "--credentials", "caller.yaml"]);
+        Finished::of(&mut send).await.exits(exit);
+    }
 }
 
 #[track_caller]
