@@ -17,10 +17,17 @@ pub fn answer_in_words(question: &Question, words: &str) -> Result<Answer, Uncle
     let words = words.trim();
     let (first, rest) = words.split_once(is_break).unwrap_or((words, ""));
     let rest = rest.trim_start_matches(is_break);
-    let reason = |otherwise| if rest.is_empty() { otherwise } else { rest };
-    let unclear = || UnclearAnswer(format!("the answer is unclear. {}", choices(question)));
-    let verb = Verb::of(first.trim_end_matches(['.', '!', '！'])).ok_or_else(unclear)?;
+    let verb = Verb::of(first.trim_end_matches(['.', '!', '！']));
+    answer_by_verb(question, verb.ok_or_else(|| unclear(question))?, rest)
+}
 
+/// `rest` is the reason or the content that goes with `verb`.
+pub(crate) fn answer_by_verb(
+    question: &Question,
+    verb: Verb,
+    rest: &str,
+) -> Result<Answer, UnclearAnswer> {
+    let reason = |otherwise| if rest.is_empty() { otherwise } else { rest };
     Ok(match (&question.subject, verb) {
         (_, Verb::Fail) => Answer::Fail(Failure::new(FAILED, reason("a person failed it"))),
         (Subject::Route(_), Verb::Yes) => {
@@ -48,7 +55,7 @@ pub fn answer_in_words(question: &Question, words: &str) -> Result<Answer, Uncle
         }
         (Subject::InDoubt(_), Verb::Resend) => Answer::Resend,
         (Subject::InDoubt(_), Verb::Look) => Answer::LookAgain,
-        _ => return Err(unclear()),
+        _ => return Err(unclear(question)),
     })
 }
 
@@ -66,6 +73,10 @@ pub fn how_to_answer(question: &Question) -> String {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct UnclearAnswer(String);
+
+fn unclear(question: &Question) -> UnclearAnswer {
+    UnclearAnswer(format!("the answer is unclear. {}", choices(question)))
+}
 
 fn choices(question: &Question) -> &'static str {
     match question.subject {
@@ -115,7 +126,7 @@ fn acceptance(proposal: &Proposal, words: &str) -> negotiation_t::Answer {
 }
 
 #[derive(Clone, Copy)]
-enum Verb {
+pub(crate) enum Verb {
     Yes,
     No,
     Abort,

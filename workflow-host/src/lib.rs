@@ -7,6 +7,7 @@
 //! | keep the host's code in another language | [`RemoteControl`] |
 //! | own journaled runs in a long-lived process | [`LiveRuns`] |
 //! | serve a workflow as an A2A agent | [`WorkflowAgent`] |
+//! | watch and steer runs over HTTP | `console`, a default feature |
 //!
 //! ```no_run
 //! use a2a_transport::net::HttpClient;
@@ -31,6 +32,8 @@ mod agent;
 mod answers;
 mod callbacks;
 mod cards;
+#[cfg(feature = "console")]
+pub mod console;
 mod control;
 mod default_control;
 mod live;

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_spec::{A2aApi, AgentCard};
+use a2a_spec::{A2aApi, A2aError, AgentCard};
 use axum::Router;
 
 pub use self::builder::{BuildError, ServiceBuilder};
@@ -40,6 +40,12 @@ impl Service {
     /// The card, without the interfaces that depend on the address it is fetched from.
     pub fn card(&self) -> &AgentCard {
         self.conversations.server.card()
+    }
+
+    /// The remote of this name, reached as the service reaches it.
+    pub async fn remote(&self, name: &str) -> Result<&dyn A2aApi, A2aError> {
+        let remote = self.conversations.shared.remotes.named(name);
+        remote.map_err(|unknown| A2aError::invalid_field("name", unknown))?.api().await
     }
 
     /// Refuses new turns, and gives running ones `drain_seconds` to finish.
