@@ -36,6 +36,10 @@ impl Failure {
         Self { exit: Exit::BadInput, error: error.into() }
     }
 
+    pub(crate) fn into_error(self) -> anyhow::Error {
+        self.error
+    }
+
     pub(crate) fn report(self) -> Exit {
         if let Some(problems) = self.error.downcast_ref::<a2a_files::Problems>() {
             note!("{}", plain(&problems.to_string()));

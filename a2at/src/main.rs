@@ -8,6 +8,7 @@ mod options;
 mod report;
 mod signals;
 mod terminal;
+mod web;
 
 use std::process::ExitCode;
 

@@ -1,11 +1,17 @@
 //! `a2at serve`.
 
+mod agents;
 mod settings;
 mod workflow;
 
 use a2a_service::{BuildError, Service};
 use anyhow::Context;
+use tokio_util::sync::CancellationToken;
+use workflow_engine::Runs;
+use workflow_host::LiveRuns;
+use workflow_host::console::Console;
 
+use self::agents::ServiceAgents;
 use self::settings::Settings;
 use self::workflow::WorkflowOptions;
 use crate::exit::{Exit, Failure, Outcome};
@@ -14,6 +20,7 @@ use crate::options::listen::ListenOptions;
 use crate::options::state::StateOptions;
 use crate::signals::{Signals, Stop};
 use crate::terminal::{note, one_line, say};
+use crate::web::{self, StoredHosts};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -32,14 +39,17 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Outcome {
     let mut config = args.settings.read(&args.state.state).map_err(Failure::bad_input)?;
     let address = config.listen.as_deref().unwrap_or("127.0.0.1:8090");
-    let listening = args.listen.bind(address).await.map_err(Failure::bad_input)?;
+    let mut listening = args.listen.bind(address).await.map_err(Failure::bad_input)?;
     if let Some(url) = &listening.public_url {
         config.public_url = Some(url.parse().context("--public-url").map_err(Failure::bad_input)?);
     }
+    listening.public_url = config.public_url.as_ref().map(|url| url.as_str().to_owned());
+    let remotes = config.remotes.clone();
+    let http = args.connect.http().map_err(Failure::bad_input)?;
     let mut builder = Service::builder(config)
-        .http(args.connect.http().map_err(Failure::bad_input)?)
+        .http(http.clone())
         .connector(args.connect.connector().map_err(Failure::bad_input)?);
-    if let Some(authenticator) = listening.authenticator {
+    if let Some(authenticator) = listening.authenticator.clone() {
         builder = builder.authenticator(authenticator);
     }
     let workflow = args.workflow.start(&args.state, &args.connect).await?;
@@ -54,10 +64,24 @@ pub(crate) async fn run(args: Args) -> Outcome {
         workflow.agent.resume_interrupted().await?;
     }
 
+    let client = workflow.as_ref().map(|workflow| workflow.started.host.client.clone());
+    let agents = ServiceAgents { service: service.clone(), remotes, http, client };
+    let console = match &workflow {
+        Some(served) => Console::new(served.live.clone(), agents).workflow(served.agent.clone()),
+        // The runs in --state are not this service's to show.
+        None => {
+            let none = Runs::in_memory()?;
+            Console::new(LiveRuns::new(none.clone(), StoredHosts::new(args.state, none)), agents)
+        }
+    };
+    let stopping = CancellationToken::new();
+    let console = web::router(console.stop_on(stopping.clone()), &listening)?;
+
     let mut signals = Signals::catch()?;
-    let serving = listening.listener.spawn(service.router());
+    let serving = listening.listener.spawn(service.router().merge(console));
     say!("{}", serving.url())?;
     note!("{} is at {}/a2a/", one_line(&service.card().name), serving.url());
+    note!("The console is at {}/console/", serving.url());
 
     let stop = signals.next().await;
     note!("Letting running turns finish. A second signal stops at once.");
@@ -66,6 +90,7 @@ pub(crate) async fn run(args: Args) -> Outcome {
         if let Some(workflow) = &workflow {
             workflow.live.shutdown().await;
         }
+        stopping.cancel();
         serving.shutdown().await;
     };
     tokio::select! {

@@ -11,6 +11,7 @@ use crate::host::Started;
 use crate::options::connect::ConnectOptions;
 use crate::options::host::HostOptions;
 use crate::options::state::StateOptions;
+use crate::web::StoredHosts;
 
 #[derive(Debug, clap::Args)]
 #[command(group = ArgGroup::new("of_a_workflow").multiple(true).requires("workflow").args(NEED_ONE))]
@@ -35,16 +36,17 @@ impl WorkflowOptions {
         let (workflow, setup) = self.host.prepare(Document::read(file), connect).await?;
         let runs = state.runs()?;
         let started = setup.start(Some(&state.mock_state("serve"))).await?;
-        let live = LiveRuns::new(runs, started.host.clone());
+        let hosts = StoredHosts::new(state.clone(), runs.clone()).preferring(started.host.clone());
+        let live = LiveRuns::new(runs, hosts);
         let agent = WorkflowAgent::new(workflow, started.host.clone(), live.clone());
-        Ok(Some(ServedWorkflow { agent: agent.with_language(self.lang), live, _started: started }))
+        Ok(Some(ServedWorkflow { agent: agent.with_language(self.lang), live, started }))
     }
 }
 
 pub(super) struct ServedWorkflow {
     pub(super) agent: WorkflowAgent,
     pub(super) live: LiveRuns,
-    _started: Started,
+    pub(super) started: Started,
 }
 
 const NEED_ONE: [&str; 7] =
