@@ -28,28 +28,47 @@
 //! A key that appears twice is refused, as is a file over [`MAX_FILE_BYTES`] or [`MAX_DEPTH`].
 //! Raw JSON values keep their key order and number spelling.
 //!
+//! [`Variables`] reads `.env` files, [`read_pem_or_der`] certificates and keys, and [`read_text`]
+//! any other text, in the same encodings.
+//!
 //! Types under serde's `flatten`, `untagged` or `tag` attributes are buffered by serde, and so get
 //! none of this leniency.
+//!
+//! # Features
+//!
+//! `documents`, on by default, is everything about JSON and YAML.
 
+#[cfg(feature = "documents")]
 mod decode;
+#[cfg(feature = "documents")]
 mod document;
+#[cfg(feature = "documents")]
 mod json;
+#[cfg(feature = "documents")]
 mod node;
+#[cfg(feature = "documents")]
 mod outline;
+mod pem;
+#[cfg(feature = "documents")]
 mod period;
 mod problem;
 mod spelling;
 mod text;
+mod variables;
+#[cfg(feature = "documents")]
 mod yaml;
 
-use std::path::Path;
-
+#[cfg(feature = "documents")]
 pub use document::Document;
+#[cfg(feature = "documents")]
 pub use node::{Kind, Member, Node};
+pub use pem::read_pem_or_der;
+#[cfg(feature = "documents")]
 pub use period::Period;
 pub use problem::{Position, Problem, Problems, Segment, Severity};
 pub use spelling::{near_miss, same_word};
 pub use text::read_text;
+pub use variables::Variables;
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: usize = 1 << 30;
@@ -58,6 +77,9 @@ pub const MAX_FILE_BYTES: usize = 1 << 30;
 pub const MAX_DEPTH: usize = 120;
 
 /// Reads a JSON or YAML file as a `T`. See [`Node::decode`].
-pub fn load<T: serde::de::DeserializeOwned>(path: impl AsRef<Path>) -> Result<T, Problems> {
+#[cfg(feature = "documents")]
+pub fn load<T: serde::de::DeserializeOwned>(
+    path: impl AsRef<std::path::Path>,
+) -> Result<T, Problems> {
     Document::read(path)?.decode()
 }

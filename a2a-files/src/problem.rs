@@ -96,6 +96,7 @@ impl Problems {
         self
     }
 
+    #[cfg(feature = "documents")]
     pub(crate) fn iter_mut(&mut self) -> std::slice::IterMut<'_, Problem> {
         self.problems.iter_mut()
     }

@@ -74,6 +74,7 @@ impl Lines {
     }
 
     /// The offset of a line and a byte within it, both counted from 1.
+    #[cfg(feature = "documents")]
     pub(crate) fn offset(&self, line: usize, byte: usize) -> usize {
         self.0.get(line.saturating_sub(1)).map_or(0, |start| start + byte.saturating_sub(1))
     }

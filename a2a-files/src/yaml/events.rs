@@ -115,7 +115,9 @@ impl<'a> Events<'a> {
                 _ => continue,
             };
             refuse_custom(tag.as_deref(), at)?;
-            return Ok(self.start(Item { token, at }, anchor));
+            let rest = span.end.byte_offset().and_then(|end| self.source.get(end..));
+            let before_colon = rest.is_some_and(|rest| rest.trim_ascii_start().starts_with(':'));
+            return Ok(self.start(Item { token, at, before_colon }, anchor));
         }
         Ok(Entry::End)
     }
@@ -166,6 +168,7 @@ impl<'a> Events<'a> {
 pub(super) struct Item<'a> {
     pub(super) token: Token<'a>,
     pub(super) at: Position,
+    pub(super) before_colon: bool,
 }
 
 #[derive(Clone)]
@@ -210,6 +213,8 @@ fn malformed(error: &ScanError, source: &str) -> Problem {
         "replace the no-break or wide space nearby"
     } else if near.contains('\t') {
         "indent with spaces, not tabs"
+    } else if near.contains(['：', '，']) {
+        "between keys and values, use the ASCII `: ` and `,`"
     } else {
         "check the indentation, and quote text that holds `: ` or starts with a symbol"
     };

@@ -149,9 +149,8 @@ impl<'a> Converter<'a> {
             scalar::write_string(&name, &mut self.json);
             self.json.push(':');
             self.keys.push(name);
-            let null = Item { token: Token::Plain("".into()), at: key.at };
-            let value = self.events.next()?.unwrap_or(null);
-            self.value(value, depth + 1)?;
+            let value = self.events.next()?.filter(|it| key.before_colon || !it.token.is_null());
+            self.value(value.ok_or_else(|| lone_key(key.at))?, depth + 1)?;
         }
         Ok(merges)
     }
@@ -210,4 +209,12 @@ impl<'a> Converter<'a> {
             marks.push(Mark { offset, line: narrow(line), column: narrow(column) });
         }
     }
+}
+
+/// YAML reads `{a: 1, b:2}` and `{a: one, two}` as having a second key that is null. Passing over
+/// that key would drop a condition, or half of a sentence.
+fn lone_key(at: Position) -> Problem {
+    Problem::new("syntax", "this is read as a key without a value")
+        .with_fix("put an ASCII `:` and a space after a key, and quotes around text with a comma")
+        .on(at)
 }

@@ -2,7 +2,9 @@
 
 mod decoding;
 mod locating;
+mod pem;
 mod text;
+mod variables;
 mod yaml;
 
 use a2a_files::{Document, Problems};

@@ -72,3 +72,12 @@ fn unquoted_expressions_and_templates_are_not_misread() {
     assert!(refusal("a.yaml", "cel: ! data.ok\n")[0].ends_with("syntax"));
     assert_eq!(refusal("a.yaml", "text: {{ intent }}\n"), ["1:8 syntax"]);
 }
+
+#[test]
+fn a_slip_between_braces_drops_nothing() {
+    for slip in ["condition：网络故障", "condition:fault", "condition\u{a0}fault", "and approved"]
+    {
+        assert_eq!(refusal("a.yaml", format!("- {{ step: 修复, {slip} }}\n")), ["1:15 syntax"]);
+    }
+    assert_eq!(json("{ 甲: , 'b' : null, \"c\":1, d: }"), r#"{"甲":null,"b":null,"c":1,"d":null}"#);
+}

@@ -1,0 +1,32 @@
+use a2a_files::read_pem_or_der;
+
+const ONE: &str = "-----BEGIN CERTIFICATE-----\nMIIB\nAQ==\n-----END CERTIFICATE-----\n";
+
+#[test]
+fn a_bundle_keeps_every_section_however_it_was_joined() {
+    let two = ONE.repeat(2);
+    let windows = format!("\u{feff}{}", two.replace('\n', "\r\n"));
+    for saved in [
+        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        windows.into_bytes(),
+        format!("\u{feff}{ONE}\u{feff}{ONE}").into_bytes(),
+        ONE.trim_end().repeat(2).into_bytes(),
+        two.replace('\n', " \n\n    ").into_bytes(),
+    ] {
+        assert_eq!(String::from_utf8(read(&saved)).unwrap(), two);
+    }
+}
+
+#[test]
+fn notes_in_another_encoding_do_no_harm_and_der_is_untouched() {
+    let gbk = [b"friendlyName: \xd6\xa4\xca\xe9\r\n", ONE.as_bytes()].concat();
+    assert!(read(&gbk).ends_with(ONE.as_bytes()));
+    let der = b"\x30\x82\r\n\x00 \xff";
+    assert_eq!(read(der), der);
+}
+
+fn read(bytes: &[u8]) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().expect("a file");
+    std::fs::write(&file, bytes).expect("room");
+    read_pem_or_der(&file).expect("a readable file")
+}
