@@ -4,7 +4,10 @@ mod bench;
 mod conformance;
 mod features;
 mod interop;
+mod licenses;
 mod lint;
+mod packages;
+mod readme;
 mod runs;
 mod schemas;
 mod suites;
@@ -42,6 +45,16 @@ enum Chore {
     Lint,
     /// Builds each Cargo feature alone.
     Features,
+    /// Runs the README's commands and the examples, and follows the manual's links. Needs `curl`
+    /// and `python3`.
+    Readme,
+    /// Packages the crates, and builds on the packages as users would.
+    Packages {
+        /// What to do after packaging.
+        trials: Vec<packages::Trial>,
+    },
+    /// Checks the licences of all dependencies. Needs `cargo-deny`.
+    Licenses,
     /// Measures us beside other stacks. Needs Linux, two cores and `python3`, 3.12 or newer.
     Bench {
         /// Part of the name of the rows to run, and `--rounds N`.
@@ -59,6 +72,9 @@ async fn main() -> anyhow::Result<()> {
         Chore::Redis => suites::run("redis", "redis-server", &[]),
         Chore::Lint => lint::run(),
         Chore::Features => features::run(),
+        Chore::Readme => readme::run().await,
+        Chore::Packages { trials } => packages::run(&trials).await,
+        Chore::Licenses => licenses::run(),
         Chore::Bench { arguments } => bench::run(&arguments),
     }
 }
