@@ -261,6 +261,36 @@ async fn prefixes_keep_agents_apart_and_a_newer_format_is_refused() {
     assert!(refusal.to_string().contains("format 2"), "{refusal}");
 }
 
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn a_redis_that_would_damage_tasks_is_refused_at_start_up() {
+    let evicting = ["CONFIG SET maxmemory 1gb", "CONFIG SET maxmemory-policy allkeys-lru"];
+    for (commands, cause) in
+        [(&evicting[..], "noeviction"), (&["ACL SETUSER default resetchannels"], "channel")]
+    {
+        let redis = Redis::start().await;
+        for command in commands {
+            redis.ask::<()>(&Vec::from_iter(command.split(' '))).await;
+        }
+        let refusal = RedisStore::connect_with(&url(&redis.socket), patient()).await.unwrap_err();
+        assert!(refusal.to_string().contains(cause), "{refusal}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn a_replica_starts_on_a_full_redis_and_prunes_it() {
+    let redis = Redis::start().await;
+    let store = connect(&redis.socket, patient()).await;
+    create(&store, &key("old"), "old", TaskState::Completed, 1).await;
+    redis.ask::<()>(&["CONFIG", "SET", "maxmemory", "1"]).await;
+
+    let pruner =
+        connect(&redis.socket, RedisOptions { retention: Duration::ZERO, ..brief_lease() }).await;
+    assert!(pruner.ping().await.is_err());
+    eventually(async || list(&store, everything()).await.0.is_empty().then_some(())).await;
+}
+
 /// So that a loaded machine is not taken for a fault.
 fn patient() -> RedisOptions {
     let (lease, timeout) = (Duration::from_hours(1), Duration::from_mins(1));

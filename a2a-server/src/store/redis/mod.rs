@@ -71,7 +71,7 @@ impl RedisStore {
     ///
     /// # Errors
     ///
-    /// If Redis does not answer, or holds tasks in a newer format.
+    /// If Redis does not answer, is a cluster, may evict tasks, or holds them in a newer format.
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
         Self::connect_with(url, RedisOptions::default()).await
     }
@@ -86,6 +86,11 @@ impl RedisStore {
             left: CancellationToken::new(),
         });
         let name = format!("Redis at {}", replica.link.address());
+        // Where `INFO` is forbidden, the operator is trusted.
+        let info = replica.query::<String>(&redis::cmd("INFO")).await.unwrap_or_default();
+        if let Some(why) = unfitness(&info) {
+            return Err(StoreError::Open(format!("{name} cannot be used: {why}")));
+        }
         let format = replica.run(&FORMAT_SCRIPT, |script| script.arg(FORMAT)).await;
         let format: i64 = format.map_err(|error| match error {
             StoreError::Unavailable(cause) => {
@@ -139,6 +144,18 @@ impl Replica {
     fn key(&self, kind: &str, name: &str) -> String {
         format!("{}{kind}:{name}", self.options.prefix)
     }
+}
+
+/// Why a Redis that answers `INFO` like this would damage tasks.
+fn unfitness(info: &str) -> Option<&'static str> {
+    let field =
+        |name: &str| info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+    if field("cluster_enabled") == Some("1") {
+        return Some("Redis Cluster is not supported");
+    }
+    // A task is several keys, which are evicted one by one.
+    let evicts = field("maxmemory")? != "0" && field("maxmemory_policy")?.starts_with("allkeys");
+    evicts.then_some("it would evict parts of tasks; set its maxmemory-policy to noeviction")
 }
 
 fn name_of(key: &TaskKey) -> String {

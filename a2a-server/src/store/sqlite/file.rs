@@ -91,6 +91,7 @@ const FORMAT: i64 = 1;
 const APPLICATION_ID: i64 = 0x4132_4153;
 /// How long the process before this one may take to let go of the file.
 const PREDECESSOR_PATIENCE: Duration = Duration::from_secs(2);
-const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
+/// On macOS only `fullfsync` gets a commit past the drive's cache. Elsewhere it changes nothing.
+const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
     PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768; \
     PRAGMA journal_size_limit = 67108864;";

@@ -48,13 +48,7 @@ impl Worker {
         &self,
         work: impl FnOnce(&Connection) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let (sender, result) = oneshot::channel();
-        let job: Job = Box::new(move |db| {
-            let outcome = atomically(db, work);
-            Box::new(move |commit| {
-                drop(sender.send(outcome.and_then(|it| commit.clone().map(|()| it))))
-            })
-        });
+        let (job, result) = job(work);
         if let Some(jobs) = &*self.jobs.lock() {
             drop(jobs.send(job));
         } else {
@@ -67,6 +61,19 @@ impl Worker {
         self.jobs.lock().take();
         let _ = self.is_open.clone().changed().await;
     }
+}
+
+fn job<T: Send + 'static>(
+    work: impl FnOnce(&Connection) -> Result<T, StoreError> + Send + 'static,
+) -> (Job, oneshot::Receiver<Result<T, StoreError>>) {
+    let (sender, result) = oneshot::channel();
+    let job: Job = Box::new(move |db| {
+        let outcome = atomically(db, work);
+        Box::new(move |commit| {
+            drop(sender.send(outcome.and_then(|it| commit.clone().map(|()| it))))
+        })
+    });
+    (job, result)
 }
 
 fn serve(db: &Connection, queue: &mpsc::Receiver<Job>, options: &SqliteOptions) {
@@ -88,7 +95,10 @@ fn serve(db: &Connection, queue: &mpsc::Receiver<Job>, options: &SqliteOptions) 
             Err(RecvTimeoutError::Disconnected) => return,
         };
         let begun = execute(db, "BEGIN");
-        let jobs = std::iter::once(first).chain(queue.try_iter()).take(JOBS_PER_COMMIT);
+        // A full disk can end the transaction. A job after that would commit by itself, and then
+        // be told that it had failed.
+        let more = std::iter::from_fn(|| (!db.is_autocommit()).then(|| queue.try_recv().ok())?);
+        let jobs = std::iter::once(first).chain(more).take(JOBS_PER_COMMIT);
         let answers: Vec<Answer> = jobs.map(|job| job(db)).collect();
         let commit = begun.and_then(|()| execute(db, "COMMIT"));
         if !db.is_autocommit() {
@@ -128,3 +138,26 @@ const JOBS_PER_COMMIT: usize = 512;
 const PRUNING_INTERVAL: Duration = Duration::from_secs(60);
 /// Lets requests in between the rounds of a long pruning.
 const PRUNING_PAUSE: Duration = Duration::from_millis(20);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_job_learns_the_truth_when_sqlite_rolls_a_batch_back() {
+        let db = Connection::open_in_memory().unwrap();
+        db.execute_batch("CREATE TABLE kept (n NOT NULL ON CONFLICT ROLLBACK)").unwrap();
+        let (jobs, queue) = mpsc::channel();
+        let results = ["1", "NULL", "3"].map(|n| {
+            let (job, result) =
+                job(move |db| execute(db, &format!("INSERT INTO kept VALUES ({n})")));
+            jobs.send(job).unwrap();
+            result
+        });
+        drop(jobs);
+        serve(&db, &queue, &SqliteOptions::default());
+
+        assert_eq!(results.map(|mut it| it.try_recv().unwrap().is_ok()), [false, false, true]);
+        assert_eq!(db.query_row("SELECT sum(n) FROM kept", [], |row| row.get(0)), Ok(3));
+    }
+}
