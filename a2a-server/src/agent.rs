@@ -24,6 +24,14 @@ pub trait Agent: Send + Sync + 'static {
         Ok(turn.fail("The agent was interrupted before it finished this task.").await?)
     }
 
+    /// Hears of a cancel before it is stored, so that no crash can come between the two. It is for
+    /// work that would otherwise go on after a restart.
+    ///
+    /// An error refuses the cancel. The task may still end some other way first.
+    async fn canceling(&self, _call: &CallContext, _task: &Task) -> AgentResult {
+        Ok(())
+    }
+
     /// Cleans up after a task was canceled, whether a turn was running or not.
     ///
     /// It is called once, after the task has ended, on the replica that took the request.

@@ -226,12 +226,11 @@ pub trait Hosts: Send + Sync + 'static {
     async fn host_of(&self, run: &StoredRun) -> Result<Host, Box<dyn Error + Send + Sync>>;
 }
 
-/// One host takes the runs that were started with its setup, and those that a
-/// [`WorkflowAgent`](crate::WorkflowAgent) started. Any other was meant for other agents.
+/// One host takes the runs that were started with its setup. Any other was meant for other agents.
 #[async_trait]
 impl Hosts for Host {
     async fn host_of(&self, run: &StoredRun) -> Result<Host, Box<dyn Error + Send + Sync>> {
-        let is_ours = *run.setup() == self.setup || crate::agent::is_served(&run.summary().id);
+        let is_ours = *run.setup() == self.setup;
         is_ours.then(|| self.clone()).ok_or_else(|| "it was started with other settings".into())
     }
 }

@@ -194,6 +194,13 @@ impl Core {
     async fn cancel(self: Arc<Self>, call: CallContext, key: TaskKey) -> Result<Task, A2aError> {
         let ledger = &self.ledger;
         let before = ledger.read(&key, Detail::WithoutArtifacts).await?.task;
+        if !before.status.state.is_terminal()
+            && let Err(error) = contained(self.agent.canceling(&call, &before)).await
+        {
+            let error = for_the_log(&*error);
+            tracing::error!(task = %before.id, %error, "the agent failed to take a cancel");
+            return Err(A2aError::new(ErrorKind::Unavailable, "the task cannot be canceled now"));
+        }
         let canceled = StreamResponse::StatusUpdate(TaskStatusUpdateEvent {
             task_id: before.id.clone(),
             context_id: before.context_id.clone(),

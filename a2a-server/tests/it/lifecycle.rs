@@ -257,3 +257,24 @@ async fn an_event_is_streamed_without_waiting_for_the_next() {
     };
     assert_eq!(update.status.message.unwrap().text(), "half way");
 }
+
+#[tokio::test]
+async fn a_cancel_that_the_agent_cannot_take_is_not_stored() {
+    struct Stubborn;
+
+    #[a2a_server::async_trait]
+    impl a2a_server::Agent for Stubborn {
+        async fn execute(&self, turn: a2a_server::Turn) -> a2a_server::AgentResult {
+            Ok(turn.require_input("Which?").await?)
+        }
+
+        async fn canceling(&self, _: &CallContext, _: &Task) -> a2a_server::AgentResult {
+            Err("the journal is full".into())
+        }
+    }
+
+    let server = a2a_server::AgentServer::new(card(), Stubborn);
+    let id = send(&server, saying("go")).await.id;
+    assert_eq!(kind(cancel(&server, &id).await), Some(ErrorKind::Unavailable));
+    assert_eq!(get(&server, &id).await.unwrap().status.state, TaskState::InputRequired);
+}

@@ -3,6 +3,8 @@
 use a2a_spec::{Json, JsonError, Metadata, Task};
 use serde::{Deserialize, Serialize};
 
+use super::report;
+
 /// Kept in the task's metadata and written with each status, so a later turn goes on from it.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,7 +17,12 @@ pub(super) struct Bookmark {
 
 impl Bookmark {
     pub(super) fn of(task: Option<&Task>) -> Self {
-        task.and_then(|task| task.metadata.get(KEY)?.decode().ok()).unwrap_or_default()
+        let Some(task) = task else { return Self::default() };
+        let saved: Self =
+            task.metadata.get(KEY).and_then(|it| it.decode().ok()).unwrap_or_default();
+        // Chunks come between statuses, and carry their own numbers.
+        let chunks = task.artifacts.iter().filter_map(|it| report::chunk_number(it.parts.last()?));
+        Self { last_event: chunks.fold(saved.last_event, u64::max), ..saved }
     }
 
     /// Whether the run may not have started yet.

@@ -67,6 +67,12 @@ impl Follower<'_> {
     async fn report_events(&mut self, run: &StoredRun) -> Result<(), TurnError> {
         for event in run.events_after(self.bookmark.last_event) {
             self.bookmark.last_event = event.seq;
+            if let Some(chunk) = report::chunk(event) {
+                match self.turn.append(chunk.clone()).await {
+                    Err(TurnError::UnknownArtifact(_)) => self.turn.artifact(chunk).await?,
+                    appended => appended?,
+                }
+            }
             if let Some(artifact) = report::artifact(event) {
                 self.turn.artifact(artifact).await?;
             }

@@ -20,7 +20,8 @@ use crate::{Host, LiveError, LiveRuns, NewRun, answer_in_words};
 /// Serves a workflow as an agent.
 ///
 /// A message starts a journaled run with its text as the intent. Events arrive as `WORKING`
-/// statuses and each step's outputs as an artifact. When the run parks, the task becomes
+/// statuses. Each step has an artifact, which grows by its agents' chunks until the step's outputs
+/// replace them. When the run parks, the task becomes
 /// `INPUT_REQUIRED` with a question, which the caller's next message answers. Cancelling the task
 /// cancels the run, and stopping the server does not.
 #[derive(Clone, Debug)]
@@ -127,6 +128,11 @@ impl WorkflowAgent {
             Err(LiveError::Run(
                 RunError::Refused(_) | RunError::Journal(JournalError::NotFound(_)),
             )) => Ok(()),
+            // The command is stored, and whoever resumes the run obeys it first.
+            Err(error @ (LiveError::NoHost(_) | LiveError::Stopping)) => {
+                tracing::warn!(run = id, %error, "the run's remote tasks are not cancelled yet");
+                Ok(())
+            }
             submitted => Ok(submitted?),
         }
     }
@@ -161,7 +167,8 @@ impl Agent for WorkflowAgent {
         self.execute(turn).await
     }
 
-    async fn canceled(&self, call: CallContext, task: Task) -> AgentResult {
+    /// The journal hears first, or a crash could leave a cancelled task's run to be resumed.
+    async fn canceling(&self, call: &CallContext, task: &Task) -> AgentResult {
         self.cancel(call.caller.as_ref(), &run_id(&task.id)).await
     }
 }
@@ -170,7 +177,7 @@ fn run_id(task_id: &str) -> Text {
     format!("{SERVED}{task_id}").into()
 }
 
-pub(crate) fn is_served(run_id: &str) -> bool {
+fn is_served(run_id: &str) -> bool {
     run_id.starts_with(SERVED)
 }
 

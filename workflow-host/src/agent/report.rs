@@ -1,6 +1,6 @@
 //! A run's events, questions and result as A2A messages and artifacts.
 
-use a2a_spec::{Artifact, Json, Message, Part, TaskState};
+use a2a_spec::{Artifact, Json, Message, Metadata, Part, TaskState};
 use serde::Serialize;
 use workflow_engine::psop::Workflow;
 use workflow_engine::{Event, EventKind, ExecutionResult, Question, TaskStatus};
@@ -9,8 +9,7 @@ use crate::how_to_answer;
 
 /// A line for people and the event for programs.
 ///
-/// Every status stays in the task's history, so events that only repeat a payload, and agents'
-/// streamed chunks, are left out.
+/// Every status stays in the task's history, so events that only carry a payload are left out.
 pub(super) fn progress(event: &Event) -> Option<Message> {
     let line = match &event.kind {
         EventKind::Start { workflow, .. } => format!("{workflow} started"),
@@ -40,7 +39,26 @@ pub(super) fn progress(event: &Event) -> Option<Message> {
     Some(with_data(line, event))
 }
 
-/// A step's outputs, under its name, so that reporting it again replaces it.
+/// Text that an agent has just streamed, as an addition to its step's artifact.
+///
+/// The agents of a step work side by side, so each part says whose it is.
+pub(super) fn chunk(event: &Event) -> Option<Artifact> {
+    let EventKind::AgentArtifactUpdate { task, text, .. } = &event.kind else { return None };
+    let metadata = Metadata::new()
+        .with("agent", Json::string(&task.agent))
+        .with("subtaskIndex", Json::encode(&task.subtask_index).ok()?)
+        .with(EVENT_NUMBER, Json::encode(&event.seq).ok()?);
+    let part = (!text.is_empty()).then(|| Part { metadata, ..Part::text(text) })?;
+    let metadata = Metadata::new().with("type", Json::string(event.name()));
+    Some(Artifact { metadata, ..Artifact::with_id(task.step.as_str(), [part]).named(&task.step) })
+}
+
+/// The number of the event that a [`chunk`]'s part came from.
+pub(super) fn chunk_number(part: &Part) -> Option<u64> {
+    part.metadata.get(EVENT_NUMBER)?.decode().ok()
+}
+
+/// A step's outputs, under its name, so that they replace its chunks and any earlier report.
 pub(super) fn artifact(event: &Event) -> Option<Artifact> {
     let (EventKind::StepComplete { step, results } | EventKind::StepFailed { step, results, .. }) =
         &event.kind
@@ -106,3 +124,5 @@ fn causes(result: &ExecutionResult) -> String {
 fn with_data(text: String, data: &impl Serialize) -> Message {
     Message::agent([Part::text(text)].into_iter().chain(Json::encode(data).ok().map(Part::data)))
 }
+
+const EVENT_NUMBER: &str = "runEvent";

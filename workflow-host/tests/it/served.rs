@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_server::AgentServer;
+use a2a_server::{Agent, AgentServer};
 use a2a_spec::{
     A2aApi, CallContext, Caller, CancelTaskRequest, ErrorKind, GetTaskRequest, Json, Message, Part,
     SendMessageRequest, SendMessageResponse, StreamResponse, Task, TaskId, TaskState,
@@ -26,8 +26,12 @@ struct Served {
 
 impl Served {
     async fn start(bench: &Bench, policy: &str, state: &Path, store: &str) -> Self {
+        Self::set_up(Json::null(), bench, policy, state, store).await
+    }
+
+    async fn set_up(setup: Json, bench: &Bench, policy: &str, state: &Path, store: &str) -> Self {
         let control = Arc::new(bench.control(policy).build().expect("the policy needs nothing"));
-        let host = Host { client: bench.client.clone(), control, setup: Json::null() };
+        let host = Host { client: bench.client.clone(), control, setup };
         let live = LiveRuns::new(Runs::open(state).expect("the journal opens"), host.clone());
         let agent = WorkflowAgent::new(bench.workflow.clone(), host, live.clone());
         let store = a2a_server::store::open(store, None).await.expect("the store opens");
@@ -53,11 +57,15 @@ impl Served {
     }
 
     async fn ended(&self, id: &TaskId) -> Task {
+        self.task_when(id, |task| task.status.state.is_terminal()).await
+    }
+
+    async fn task_when(&self, id: &TaskId, condition: impl Fn(&Task) -> bool) -> Task {
         soon(async {
             loop {
                 let task = self.server.get_task(alice(), GetTaskRequest::new(id)).await;
                 match task.expect("the task exists") {
-                    task if task.status.state.is_terminal() => return task,
+                    task if condition(&task) => return task,
                     _ => tokio::time::sleep(Duration::from_millis(20)).await,
                 }
             }
@@ -112,10 +120,12 @@ async fn a_run_streams_its_events_and_outputs() {
         "look started",
         "look: Probe: Measure",
         "[No light]",
+        "[No light]",
         "look succeeded",
         "look -> mend allowed: route rule 1 of the policy",
         "mend started",
         "mend: Field: Mend",
+        "[Mended]",
         "[Mended]",
         "mend succeeded",
         "Mended",
@@ -227,4 +237,58 @@ async fn a_run_without_a_task_is_resumed_at_start_up() {
     bench.mock.release("gate");
     assert_eq!(served.run_status().await, RunStatus::Succeeded);
     assert_eq!(bench.sent("Field").len(), 1);
+}
+
+#[tokio::test]
+async fn chunks_arrive_while_their_agent_works_and_only_once() {
+    let steps = "{ artifact: A }, { artifact: B }, { hold: gate }";
+    let agents = format!("agents: [{{ name: Probe, steps: [{steps}] }}, {{ name: Field }}]");
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, &agents), tempfile::tempdir().unwrap());
+    let store = state.path().join("tasks.db").display().to_string();
+    let so_far = |task: &Task| task.artifacts.first().map(|it| it.text()).unwrap_or_default();
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    let id = served.launch().await;
+    served.task_when(&id, |task| so_far(task) == "AB").await;
+    served.stop().await;
+
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    let mut run = served.live.runs().read(&format!("task-{id}")).await.unwrap();
+    // The recovered turn has reported the journal by the time that it resumes the run.
+    while !run.summary().owned {
+        soon(run.changed()).await.unwrap();
+    }
+    let canceled = served.server.cancel_task(alice(), CancelTaskRequest::new(&id)).await.unwrap();
+    assert_eq!(so_far(&canceled), "AB");
+}
+
+#[tokio::test]
+async fn a_cancel_is_in_the_journal_before_it_is_in_the_task() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let store = state.path().join("tasks.db").display().to_string();
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    let task = Task { id: served.launch().await, ..Task::default() };
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
+    let agent = served.agent.clone();
+    served.stop().await;
+    // All that a process which died in the middle of a cancel has done.
+    agent.canceling(&alice(), &task).await.unwrap();
+
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    assert_eq!(served.ended(&task.id).await.status.state, TaskState::Canceled);
+    soon(bench.mock.wait_for_cancels("Field", 1)).await;
+}
+
+#[tokio::test]
+async fn a_run_never_goes_on_with_other_agents() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD), tempfile::tempdir().unwrap());
+    let store = state.path().join("tasks.db").display().to_string();
+    let served = Served::start(&bench, "", state.path(), &store).await;
+    let task = served.send(words(INTENT)).await;
+    served.stop().await;
+
+    let live = Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD);
+    let served = Served::set_up(Json::string("live"), &live, "", state.path(), &store).await;
+    let held = served.send(words("yes").with_task(&task.id)).await;
+    assert_holds(&status(&held).1, "The run is held up");
+    assert!(live.sent("Field").is_empty());
 }
