@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use a2a_server::store::{Detail, Owner, Store, TaskKey};
 use a2a_server::{Agent, AgentResult, Stop, TurnError};
 use a2a_spec::{CallContext, Json, Message, Metadata, Part, Task, TaskState, async_trait};
+use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use crate::channel::ALREADY_SHOWN;
@@ -39,6 +40,8 @@ pub(crate) struct Shared {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) metrics: Metrics,
     pub(crate) spans: Spans,
+    /// The cancelling of remote tasks that no turn waits for. A drain does.
+    pub(crate) cancels: TaskTracker,
 }
 
 pub(crate) struct Executor(pub(crate) Arc<Shared>);
@@ -47,10 +50,12 @@ pub(crate) struct Executor(pub(crate) Arc<Shared>);
 impl Agent for Executor {
     async fn execute(&self, task: a2a_server::Turn) -> AgentResult {
         let shared = &self.0;
-        if let Err(error) = Claim::note(&task, shared).await {
-            return Ok(task.refuse(error.into()).await?);
-        }
+        let noted = Claim::note(&task, shared).await;
+        // For a continuation the note is only a renewal, which is not worth the task.
         if task.previous().is_none() {
+            if let Err(error) = noted {
+                return Ok(task.refuse(error.into()).await?);
+            }
             task.status(TaskState::Working, None, shared.task_metadata.clone()).await?;
         }
         let turn = Turn::new(task, shared.clone());
@@ -73,6 +78,13 @@ impl Agent for Executor {
         run(&turn, event, Target::RemoteAgent(remote.agent)).await
     }
 
+    async fn canceling(&self, call: &CallContext, task: &Task) -> AgentResult {
+        match &self.0.hosted {
+            Some(agent) => agent.canceling(call, task).await,
+            None => Ok(()),
+        }
+    }
+
     async fn canceled(&self, call: CallContext, task: Task) -> AgentResult {
         let unfinished = Record::read(&task.metadata).take_unfinished();
         self.0.remotes.cancel(unfinished, call.trace.as_ref()).await;
@@ -93,24 +105,31 @@ async fn run(turn: &Turn, event: NormalizedEvent, target: Target) -> AgentResult
         user = ?request.headers.get("x-user-id").or(request.headers.get("cust-userid")),
         trace = %format_args!("{:032x}", turn.trace().trace_id),
     );
-    // Pinned here, so that its remote calls are dropped only once the reason to stop is known.
-    let mut work = pin!(work(turn, event, target).instrument(log));
-    let outcome = tokio::select! {
-        biased;
-        // A hosted agent decides for itself whether it winds down or is dropped.
-        stop = turn.task.stopped(), if turn.shared.hosted.is_none() => {
-            turn.stop.get_or_init(|| stop);
-            Ok(None)
+    let outcome = {
+        // Pinned here, so that its remote calls are dropped only once the reason to stop is known.
+        let mut work = pin!(work(turn, event, target).instrument(log));
+        tokio::select! {
+            biased;
+            // A hosted agent decides for itself whether it winds down or is dropped.
+            stop = turn.task.stopped(), if turn.shared.hosted.is_none() => {
+                turn.stop.get_or_init(|| stop);
+                Ok(None)
+            }
+            outcome = &mut work => outcome,
         }
-        outcome = &mut work => outcome,
     };
     let state = match (turn.stop.get(), &outcome) {
         (Some(Stop::Canceled), _) => Some(TaskState::Canceled),
+        (Some(Stop::StoreFailed), _) => Some(TaskState::Failed),
+        (Some(Stop::Shutdown), _) if !turn.shared.store.is_durable() => Some(TaskState::Failed),
         (Some(_), _) => None,
         (None, Ok(Some(state))) => Some(*state),
         (None, Ok(None)) => stored_state(turn).await,
         (None, Err(_)) => Some(TaskState::Failed),
     };
+    if state == Some(TaskState::Failed) {
+        abandon_remote_tasks(turn);
+    }
     let label = state.filter(|state| !state.is_active()).map_or("STOPPED", state_name);
     turn.span.set("a2a.task.state", || label);
     turn.shared.metrics.turn_ended(label, started.elapsed());
@@ -164,7 +183,21 @@ async fn finish(turn: &Turn, flow: Flow) -> Result<Option<TaskState>, BoxError> 
         turn.shared.remotes.cancel(unfinished, Some(turn.trace())).await;
     }
     turn.set_status(state, message).await?;
+    if turn.state().record.delegate.is_some() {
+        // If this is not stored, nobody can answer the remote's question.
+        turn.saved().await?;
+    }
     Ok(Some(state))
+}
+
+/// Cancels what a failed turn leaves behind, since no later turn will take it up.
+fn abandon_remote_tasks(turn: &Turn) {
+    let unfinished = turn.state().record.take_unfinished();
+    if !unfinished.is_empty() {
+        let (shared, trace) = (turn.shared.clone(), turn.trace().clone());
+        let cancel = async move { shared.remotes.cancel(unfinished, Some(&trace)).await };
+        turn.shared.cancels.spawn(cancel);
+    }
 }
 
 /// The state in which a handler has left the task.

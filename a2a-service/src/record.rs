@@ -51,6 +51,13 @@ impl Record {
         Ok(changes)
     }
 
+    /// Forgets a remote task that needs no more attention.
+    pub(crate) fn forget(&mut self, agent: &Text, id: &TaskId) {
+        let is_it = |task: &RemoteTask| task.agent == *agent && task.id == *id;
+        self.delegate.take_if(|task| is_it(task));
+        self.branches.retain(|task| !is_it(task));
+    }
+
     /// Forgets the remote tasks that have not ended, and returns them.
     pub(crate) fn take_unfinished(&mut self) -> Vec<RemoteTask> {
         self.branches.drain(..).chain(self.delegate.take()).collect()

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use a2a_spec::{
     A2aApi, A2aError, AgentCard, AgentInterface, Binding, CallContext, CancelTaskRequest,
-    Connector, Delivery, ErrorKind, TaskId, Text, TraceContext,
+    Connector, ContextId, Delivery, ErrorKind, ListTasksRequest, MessageId, Task, TaskId, Text,
+    TraceContext,
 };
 use a2a_transport::{CARD_PATH, CardResolver};
 use futures_util::future::join_all;
@@ -57,7 +58,17 @@ enum Reach {
         cards: CardResolver,
         connector: Arc<dyn Connector>,
         api: OnceCell<Arc<dyn A2aApi>>,
+        /// For a JSON-RPC address, whose card only says how to log in: the way without one.
+        plain: Option<Arc<dyn A2aApi>>,
     },
+}
+
+/// How the remotes in the settings are reached.
+pub(crate) struct Dialer {
+    pub(crate) cards: CardResolver,
+    pub(crate) connector: Arc<dyn Connector>,
+    /// Whether a JSON-RPC address is asked for its card too.
+    pub(crate) reads_all_cards: bool,
 }
 
 impl Remote {
@@ -66,44 +77,90 @@ impl Remote {
     }
 
     /// A URL that ends in `.json` is that of a card. Any other speaks JSON-RPC.
-    pub(crate) fn at(
-        name: &str,
-        url: &HttpUrl,
-        cards: &CardResolver,
-        connector: &Arc<dyn Connector>,
-    ) -> Result<Self, A2aError> {
-        let reach = if url.as_str().ends_with(".json") {
-            let (url, cards, connector) = (url.clone(), cards.clone(), connector.clone());
-            Reach::ByCard { url, cards, connector, api: OnceCell::new() }
-        } else {
-            let interface = AgentInterface::new(Binding::JsonRpc, url.as_str());
-            Reach::Direct(connector.connect(&AgentCard::new(name, "").with_interface(interface))?)
+    pub(crate) fn at(name: &str, url: &HttpUrl, dialer: &Dialer) -> Result<Self, A2aError> {
+        let Dialer { cards, connector, reads_all_cards } = dialer;
+        let plain = (!url.as_str().ends_with(".json"))
+            .then(|| connector.connect(&only_at(url, AgentCard::new(name, ""))));
+        let reach = match plain.transpose()? {
+            Some(api) if !reads_all_cards => Reach::Direct(api),
+            plain => {
+                let (url, cards, connector) = (url.clone(), cards.clone(), connector.clone());
+                Reach::ByCard { url, cards, connector, api: OnceCell::new(), plain }
+            }
         };
         Ok(Self { name: name.into(), url: Some(url.clone()), reach })
     }
 
     pub(crate) async fn api(&self) -> Result<&dyn A2aApi, A2aError> {
-        match &self.reach {
-            Reach::Direct(api) => Ok(&**api),
-            Reach::ByCard { url, cards, connector, api } => {
-                let connect =
-                    || Box::pin(async { connector.connect(&cards.resolve(url.as_str()).await?) });
-                let api = api.get_or_try_init(connect).await;
-                api.map(|api| &**api).map_err(|error| error.with_delivery(Delivery::NotSent))
+        let (url, cards, connector, api, plain) = match &self.reach {
+            Reach::Direct(api) => return Ok(&**api),
+            Reach::ByCard { url, cards, connector, api, plain } => {
+                (url, cards, connector, api, plain)
             }
+        };
+        let connect = async {
+            match (cards.resolve(url.as_str()).await, plain) {
+                (Ok(card), None) => connector.connect(&card),
+                (Ok(card), Some(_)) => connector.connect(&only_at(url, card)),
+                (Err(error), Some(plain)) if error.kind() == ErrorKind::MethodNotFound => {
+                    tracing::warn!(remote = ?self.name, "the remote has no card, so it gets no credentials");
+                    Ok(plain.clone())
+                }
+                (Err(error), _) => Err(error),
+            }
+        };
+        match (api.get_or_try_init(|| Box::pin(connect)).await, plain) {
+            (Ok(api), _) => Ok(&**api),
+            (Err(error), Some(plain)) => {
+                tracing::warn!(remote = ?self.name, %error, "cannot read the remote's card, so this call has no credentials");
+                Ok(&**plain)
+            }
+            (Err(error), None) => Err(error.with_delivery(Delivery::NotSent)),
         }
     }
 
     /// A failure is only logged: our own task has ended whatever the remote says.
     pub(crate) async fn cancel(&self, id: TaskId, trace: Option<TraceContext>) {
-        let mut call = CallContext::new().with_timeout(CANCEL_TIMEOUT);
-        call.trace = trace;
-        match async { self.api().await?.cancel_task(call, CancelTaskRequest::new(&id)).await }.await
-        {
+        let (call, request) = (brief_call(trace), CancelTaskRequest::new(&id));
+        match async { self.api().await?.cancel_task(call, request).await }.await {
             Err(error) if error.kind() != ErrorKind::TaskNotCancelable => {
                 tracing::warn!(remote = ?self.name, task = ?id, %error, "cannot cancel a remote task");
             }
             _ => {}
         }
     }
+
+    /// Cancels the task of a message that the remote may have taken, but never answered.
+    pub(crate) async fn cancel_unnamed(&self, sent: Sent, trace: Option<TraceContext>) {
+        let request =
+            ListTasksRequest { context_id: Some(sent.context.clone()), ..Default::default() };
+        let call = brief_call(trace.clone());
+        let listed = async { self.api().await?.list_tasks(call, request).await }.await;
+        let mut tasks = listed.map(|page| page.tasks).unwrap_or_default();
+        tasks.retain(|task| task.history.iter().any(|it| it.message_id == sent.message));
+        match <[Task; 1]>::try_from(tasks) {
+            Ok([task]) => self.cancel(task.id, trace).await,
+            // Not finding it proves nothing, and of several, one is a caller's own retry.
+            Err(_) => {
+                tracing::warn!(remote = ?self.name, context = ?sent.context, message_id = ?sent.message, "cannot cancel a remote task that was never named");
+            }
+        }
+    }
+}
+
+/// What identifies a message at a remote that has not named its task.
+pub(crate) struct Sent {
+    pub(crate) context: ContextId,
+    pub(crate) message: MessageId,
+}
+
+fn only_at(url: &HttpUrl, card: AgentCard) -> AgentCard {
+    let supported_interfaces = vec![AgentInterface::new(Binding::JsonRpc, url.as_str())];
+    AgentCard { supported_interfaces, ..card }
+}
+
+fn brief_call(trace: Option<TraceContext>) -> CallContext {
+    let mut call = CallContext::new().with_timeout(CANCEL_TIMEOUT);
+    call.trace = trace;
+    call
 }

@@ -158,6 +158,10 @@ impl Turn {
     /// Waits until the record is in the store, where other replicas see it.
     pub(crate) async fn save_record(&self) -> Result<(), BoxError> {
         self.set_status(TaskState::Working, None).await?;
+        self.saved().await
+    }
+
+    pub(crate) async fn saved(&self) -> Result<(), BoxError> {
         self.written(self.task.saved().await)
     }
 

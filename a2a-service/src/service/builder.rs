@@ -15,6 +15,7 @@ use a2a_transport::{A2aService, CardResolver, Client, ServiceError};
 use axum::Router;
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
+use tokio_util::task::TaskTracker;
 
 use super::Service;
 use crate::agent::{LocalAgent, ProcessAgent};
@@ -27,7 +28,7 @@ use crate::event::Party;
 use crate::executor::{Executor, Shared};
 use crate::handler::{ForwardHandler, Handler, HostedHandler, LocalAgentHandler, Registry};
 use crate::metrics::Metrics;
-use crate::remotes::{Remote, Remotes};
+use crate::remotes::{Dialer, Remote, Remotes};
 use crate::request::AllowList;
 use crate::span::Spans;
 
@@ -40,6 +41,7 @@ pub struct ServiceBuilder {
     store: Option<Arc<dyn Store>>,
     http: HttpClient,
     connector: Option<Arc<dyn Connector>>,
+    reads_all_cards: bool,
     remotes: Remotes,
     authenticator: Option<Arc<dyn Authenticator>>,
     handlers: Registry,
@@ -60,6 +62,7 @@ impl ServiceBuilder {
             store: None,
             http: HttpClient::new(),
             connector: None,
+            reads_all_cards: false,
             remotes: Remotes::default(),
             authenticator: None,
             handlers: Registry::default(),
@@ -100,6 +103,12 @@ impl ServiceBuilder {
     /// A remote without a card gets one with its name and a JSON-RPC interface at its URL.
     pub fn connector(self, connector: Arc<dyn Connector>) -> Self {
         Self { connector: Some(connector), ..self }
+    }
+
+    /// Also fetches the card of each remote that is given by its JSON-RPC address, for a connector
+    /// that logs in as cards ask. Calls still go to that address.
+    pub fn read_all_cards(self, reads_all_cards: bool) -> Self {
+        Self { reads_all_cards, ..self }
     }
 
     /// Adds a remote on any binding, or in this process.
@@ -197,6 +206,7 @@ impl ServiceBuilder {
             store: store.clone(),
             metrics: Metrics::new(),
             spans,
+            cancels: TaskTracker::new(),
         });
         let limits = a2a_server::Limits { busy_wait: Duration::ZERO, ..Default::default() };
         let server = AgentServer::builder(card, Executor(shared.clone()))
@@ -232,8 +242,9 @@ impl ServiceBuilder {
         let connector =
             self.connector.clone().unwrap_or_else(|| Arc::new(Client::new(self.http.clone())));
         let cards = CardResolver::new(self.http.clone());
+        let dialer = Dialer { cards, connector, reads_all_cards: self.reads_all_cards };
         for (name, url) in &self.config.remotes {
-            let remote = Remote::at(name, url, &cards, &connector).map_err(|error| {
+            let remote = Remote::at(name, url, &dialer).map_err(|error| {
                 Problem::new("bad_remote", format!("remote {name:?} cannot be called: {error}"))
             })?;
             self.remotes.0.insert(name.into(), Arc::new(remote));

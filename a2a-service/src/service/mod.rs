@@ -50,11 +50,15 @@ impl Service {
 
     /// Refuses new turns, and gives running ones `drain_seconds` to finish.
     ///
-    /// The rest are not cancelled: a durable store keeps them for another replica or a restart.
+    /// A durable store keeps the rest for another replica or a restart. On the memory store they
+    /// fail, and their remote tasks are cancelled.
     /// Keep the listener open until this returns, so that their streams can end.
     pub async fn drain(&self) {
         self.conversations.server.shutdown(self.drain).await;
-        if let Some(exporter) = &self.conversations.shared.spans.0 {
+        let shared = &self.conversations.shared;
+        shared.cancels.close();
+        shared.cancels.wait().await;
+        if let Some(exporter) = &shared.spans.0 {
             exporter.flush().await;
         }
     }

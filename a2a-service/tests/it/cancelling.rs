@@ -64,3 +64,66 @@ async fn cancelling_an_idle_conversation_changes_nothing() {
     served.say(&sub_agents(&remote.url(), &["Oslo"])).await;
     assert_eq!(served.last_result()["sub_agent_results"][0]["status"], "done");
 }
+
+#[tokio::test]
+async fn a_task_whose_name_was_lost_on_the_way_is_found_and_cancelled() {
+    use a2a_spec::{
+        A2aApi, A2aError, CallContext, CancelTaskRequest, Delivery, ErrorKind, EventStream,
+        GetTaskRequest, ListTasksRequest, ListTasksResponse, SendMessageRequest,
+        SendMessageResponse, Task,
+    };
+
+    struct LosesReplies(std::sync::Arc<dyn A2aApi>);
+
+    #[a2a_spec::async_trait]
+    impl A2aApi for LosesReplies {
+        async fn send_message(
+            &self,
+            call: CallContext,
+            request: SendMessageRequest,
+        ) -> Result<SendMessageResponse, A2aError> {
+            self.0.send_message(call, request).await
+        }
+
+        async fn send_streaming_message(
+            &self,
+            call: CallContext,
+            request: SendMessageRequest,
+        ) -> Result<EventStream, A2aError> {
+            self.send_message(call, request.returning_immediately()).await?;
+            Err(A2aError::new(ErrorKind::Connection, "reset").with_delivery(Delivery::Unknown))
+        }
+
+        async fn get_task(
+            &self,
+            call: CallContext,
+            request: GetTaskRequest,
+        ) -> Result<Task, A2aError> {
+            self.0.get_task(call, request).await
+        }
+
+        async fn list_tasks(
+            &self,
+            call: CallContext,
+            request: ListTasksRequest,
+        ) -> Result<ListTasksResponse, A2aError> {
+            self.0.list_tasks(call, request).await
+        }
+
+        async fn cancel_task(
+            &self,
+            call: CallContext,
+            request: CancelTaskRequest,
+        ) -> Result<Task, A2aError> {
+            self.0.cancel_task(call, request).await
+        }
+    }
+
+    let remote = crate::support::Remote::start().await;
+    let builder = a2a_service::Service::builder(crate::support::parsed("{}"))
+        .remote("versatile_adapter", std::sync::Arc::new(LosesReplies(remote.client())));
+    let served = Served::puppet(builder).await;
+    assert_eq!(served.ask(&delegating("hold")).await["success"], false);
+    remote.seen.cancels.reaches(1).await;
+    assert_eq!(remote.seen.messages.all().len(), 1);
+}

@@ -168,3 +168,17 @@ async fn probes_and_metrics_report_the_service() {
     assert_eq!(served.get("/ready", &[]).await.status, 503);
     assert_eq!(served.say("hi").await.status, 503);
 }
+
+#[tokio::test]
+async fn a_webhook_is_refused_by_name_and_not_ignored() {
+    let served = Served::with("{}").await;
+    assert_ne!(served.service.card().capabilities.push_notifications, Some(true));
+    let request = json!({
+        "message": text("hi"),
+        "configuration": { "taskPushNotificationConfig": { "url": format!("{}/hook", served.url()) } },
+    });
+    let request = serde_json::from_str(&request.to_string()).unwrap();
+    let refusal = served.client().send_message(CallContext::new(), request).await.unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::PushNotificationNotSupported);
+    assert!(served.agent.runs.all().is_empty());
+}

@@ -1,5 +1,8 @@
 //! Stopping is not cancelling: the next process takes up what a drain leaves.
 
+use std::sync::Arc;
+
+use a2a_server::store::{SqliteStore, TaskStore};
 use a2a_service::{Event, Service};
 use a2a_spec::{CallContext, SendMessageRequest, Task, TaskState};
 
@@ -54,6 +57,37 @@ async fn work_that_cannot_be_taken_up_ends_visibly_and_is_cancelled() {
     .await;
     let task = served.task_when(|task| task.status.state == TaskState::Failed).await;
     assert!(said(&task).starts_with("the service stopped during this turn"));
+    remote.seen.cancels.reaches(1).await;
+}
+
+#[tokio::test]
+async fn turns_that_outlast_a_drain_in_memory_leave_no_remote_task_running() {
+    for (query, named_in) in
+        [(delegating("hold"), "remote_task_id"), (workflows(&["hold"]), "running_branches")]
+    {
+        let (served, remote) = Served::with_remote("drain_seconds: 0.01").await;
+        let request = SendMessageRequest::new(text(&query)).returning_immediately();
+        served.client().send_message(CallContext::new(), request).await.unwrap();
+        served.task_when(|task| task.metadata.contains_key(named_in)).await;
+        served.service.drain().await;
+
+        assert_eq!(served.tasks().await[0].status.state, TaskState::Failed);
+        let theirs = remote.client().list_tasks(CallContext::new(), Default::default()).await;
+        assert_eq!(theirs.unwrap().tasks[0].status.state, TaskState::Canceled);
+    }
+}
+
+#[tokio::test]
+async fn a_turn_that_fails_with_its_store_leaves_no_remote_task_running() {
+    let (remote, folder) = (Remote::start().await, tempfile::tempdir().unwrap());
+    let store = Arc::new(SqliteStore::open(folder.path().join("tasks.db")).await.unwrap());
+    let served = Served::puppet(Service::builder(config("{}", &remote)).store(store.clone())).await;
+    let request = SendMessageRequest::new(text(&delegating("dawdle"))).returning_immediately();
+    served.client().send_message(CallContext::new(), request).await.unwrap();
+    served.task_when(|task| task.artifacts.len() > 1).await;
+
+    store.close().await;
+    remote.seen.gate.push(());
     remote.seen.cancels.reaches(1).await;
 }
 

@@ -107,7 +107,7 @@ pub(crate) fn delegating(work: &str) -> String {
     script([&[Event::delegate(work)]])
 }
 
-/// A remote agent that acts on the words `ask`, `login`, `fail`, `reject` and `hold`.
+/// A remote agent that acts on the words `ask`, `login`, `fail`, `reject`, `hold` and `dawdle`.
 pub(crate) struct Remote {
     pub(crate) seen: Arc<Seen>,
     serving: Serving,
@@ -135,6 +135,10 @@ impl Remote {
         format!("{}/", self.serving.url())
     }
 
+    pub(crate) fn client(&self) -> Arc<dyn A2aApi> {
+        client(self.url())
+    }
+
     /// The data part of the message at `position`.
     pub(crate) fn data(&self, position: usize) -> Value {
         let (message, _) = &self.seen.messages.all()[position];
@@ -159,6 +163,12 @@ impl Agent for Travel {
                 self.0.gate.reaches(1).await;
                 turn.artifact(Artifact::new([Part::text("released")])).await?;
                 turn.complete_with("booked hold").await?;
+            }
+            "dawdle" => {
+                self.0.gate.reaches(1).await;
+                turn.progress("still at it").await?;
+                turn.artifact(Artifact::new([Part::text("a first draft")])).await?;
+                turn.stopped().await;
             }
             _ => turn.complete_with(format!("booked {text}")).await?,
         }
@@ -276,8 +286,7 @@ impl Served {
 
     /// A client of the standard entry.
     pub(crate) fn client(&self) -> Arc<dyn A2aApi> {
-        let interface = AgentInterface::new(Binding::JsonRpc, format!("{}/a2a/", self.url()));
-        Client::new(HttpClient::new()).connect_to(&interface).expect("a client")
+        client(format!("{}/a2a/", self.url()))
     }
 
     pub(crate) async fn send(&self, message: Message) -> Result<Task, A2aError> {
@@ -315,6 +324,11 @@ impl Served {
         let result = self.agent.runs.all().pop().and_then(|run| run.cascade_result);
         result.expect("a result").decode().expect("JSON")
     }
+}
+
+fn client(url: String) -> Arc<dyn A2aApi> {
+    let interface = AgentInterface::new(Binding::JsonRpc, url);
+    Client::new(HttpClient::new()).connect_to(&interface).expect("a client")
 }
 
 pub(crate) const PATH: &str = "/v1/p/agents/a/conversations/c";

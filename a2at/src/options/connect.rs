@@ -38,6 +38,10 @@ impl ConnectOptions {
         self.agents.connector()
     }
 
+    pub(crate) fn has_credentials(&self) -> bool {
+        self.agents.credentials.is_some()
+    }
+
     pub(crate) fn registry(&self, url: &str) -> anyhow::Result<RegistryClient> {
         self.registry.client(url)
     }

@@ -58,8 +58,7 @@ impl<'a> Branch<'a> {
             if matches!(&ending, Ending::Settled(status, _) if status.state.is_interrupted()) {
                 remote.cancel(id.clone(), Some(trace.clone())).await;
             }
-            let ours = RemoteTask { agent: remote.name.clone(), id: id.clone() };
-            self.turn.state().record.branches.retain(|task| *task != ours);
+            self.turn.state().record.forget(&remote.name, id);
         }
         Ok(ending)
     }

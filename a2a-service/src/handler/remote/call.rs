@@ -4,7 +4,6 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_server::Stop;
 use a2a_spec::{
     A2aError, ArtifactId, CallContext, Delivery, ErrorKind, EventStream, GetTaskRequest, Metadata,
     Role, SendMessageRequest, StreamResponse, SubscribeToTaskRequest, TaskId, TaskState,
@@ -14,10 +13,11 @@ use futures_util::{FutureExt, StreamExt, TryFutureExt};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::event::Chunk;
-use crate::remotes::{CANCEL_TIMEOUT, Remote};
+use crate::remotes::{CANCEL_TIMEOUT, Remote, Sent};
 use crate::turn::Turn;
 
-/// Dropping it cancels an unfinished remote task, unless the turn was only stopped.
+/// Dropping it cancels an unfinished remote task, unless the turn was stopped and its record names
+/// that task: then whoever ends or takes over ours decides.
 pub(super) struct RemoteCall<'a> {
     turn: &'a Turn,
     remote: &'a Arc<Remote>,
@@ -26,6 +26,8 @@ pub(super) struct RemoteCall<'a> {
     stream: Option<EventStream>,
     received_any: bool,
     task_id: Option<TaskId>,
+    /// The message, while the remote may have it and has not answered.
+    unanswered: Option<Sent>,
     /// How many parts of each artifact have been reported, so that snapshots repeat none.
     pub(super) seen: HashMap<ArtifactId, usize>,
     pending: VecDeque<Update>,
@@ -89,6 +91,7 @@ impl<'a> RemoteCall<'a> {
             received_any: false,
             recorded: task_id.is_some(),
             task_id,
+            unanswered: None,
             seen: HashMap::new(),
             pending: VecDeque::new(),
             pause: Duration::ZERO,
@@ -130,6 +133,11 @@ impl<'a> RemoteCall<'a> {
         let mut call = CallContext::new().with_trace(self.trace.clone());
         if self.turn.shared.forwards {
             call.extensions.clone_from(&self.turn.task.call().extensions);
+        }
+        if let Way::Stream(request) | Way::Send(request) = &self.way {
+            let message = request.message.message_id.clone();
+            self.unanswered =
+                request.message.context_id.clone().map(|context| Sent { context, message });
         }
         match &self.way {
             Way::Stream(request) => {
@@ -175,6 +183,7 @@ impl<'a> RemoteCall<'a> {
             };
         };
         let not_taken = !self.received_any && error.delivery() != Delivery::Unknown;
+        self.unanswered.take_if(|_| not_taken);
         let passing = matches!(
             error.kind(),
             ErrorKind::Connection
@@ -202,7 +211,7 @@ impl<'a> RemoteCall<'a> {
     fn absorb(&mut self, item: StreamResponse) {
         let is_first = !std::mem::replace(&mut self.received_any, true);
         let continues = self.task_id.is_some() && matches!(self.way, Way::Stream(_));
-        self.unreachable_since = None;
+        (self.unreachable_since, self.unanswered) = (None, None);
         if self.task_id.is_none()
             && let Some(id) = item.task_id().filter(|id| !id.is_empty())
         {
@@ -274,29 +283,29 @@ impl<'a> RemoteCall<'a> {
 
 impl Drop for RemoteCall<'_> {
     fn drop(&mut self) {
-        let abandoned = match self.turn.stop.get() {
-            None => !self.settled,
-            Some(Stop::Canceled) => !self.recorded,
-            Some(_) => false,
-        };
-        if !abandoned {
+        let looked_after =
+            if self.turn.stop.get().is_some() { self.recorded } else { self.settled };
+        if looked_after {
             return;
         }
-        let (id, stream) = (self.task_id.take(), self.stream.take());
-
-        self.turn.state().record.delegate.take_if(|task| Some(&task.id) == id.as_ref());
+        let (id, stream, sent) = (self.task_id.take(), self.stream.take(), self.unanswered.take());
+        if let Some(id) = &id {
+            self.turn.state().record.forget(&self.remote.name, id);
+        }
         let (remote, trace) = (self.remote.clone(), self.trace.clone());
         let cancel = async move {
             // A message that is on its way has a task as soon as the remote answers.
             let named = async { stream?.next().await?.ok()?.task_id().cloned() };
             let id =
                 if id.is_some() { id } else { timeout(CANCEL_TIMEOUT, named).await.ok().flatten() };
-            if let Some(id) = id {
-                remote.cancel(id, Some(trace)).await;
+            match (id, sent) {
+                (Some(id), _) => remote.cancel(id, Some(trace)).await,
+                (None, Some(sent)) => remote.cancel_unnamed(sent, Some(trace)).await,
+                (None, None) => {}
             }
         };
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn(cancel);
+            self.turn.shared.cancels.spawn_on(cancel, &runtime);
         }
     }
 }

@@ -48,6 +48,7 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let http = args.connect.http().map_err(Failure::bad_input)?;
     let mut builder = Service::builder(config)
         .http(http.clone())
+        .read_all_cards(args.connect.has_credentials())
         .connector(args.connect.connector().map_err(Failure::bad_input)?);
     if let Some(authenticator) = listening.authenticator.clone() {
         builder = builder.authenticator(authenticator);

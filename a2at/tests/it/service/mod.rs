@@ -2,6 +2,7 @@
 
 mod chain;
 mod process;
+mod python;
 mod redis;
 mod workflow;
 

@@ -1,6 +1,11 @@
 //! One process: its settings, its default store and its end.
 
-use a2a_spec::TaskState;
+use a2a_spec::{
+    Binding, CallContext, Connector, Message, Part, SendMessageRequest, StreamResponse, TaskState,
+};
+use a2a_transport::net::HttpClient;
+use a2a_transport::{CardResolver, Client};
+use futures_util::TryStreamExt;
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -75,15 +80,42 @@ async fn wrong_settings_stop_start_up_and_name_their_cause() {
 }
 
 #[tokio::test]
-#[ignore = "needs python3: cargo xtask interop"]
-async fn the_python_demo_books_a_trip() {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/service/demo.sh");
-    let mut command = tokio::process::Command::new(script);
-    let demo =
-        Replica::of(command.arg("--listen=127.0.0.1:0").env("A2AT", env!("CARGO_BIN_EXE_a2at")))
-            .await;
-    let answers = [demo.ask("Book a trip").await.1, demo.ask("Paris").await.1];
-    demo.process.stop(Signal::TERM).await;
-    let expected = ["Which city?", "You have a window seat on flight 7."];
-    assert_eq!(answers, expected.map(|answer| json!({ "success": true, "answer": answer })));
+async fn a_task_passes_between_all_three_bindings_of_the_standard_entry() {
+    let (folder, (_mock, remote)) = (tempfile::tempdir().unwrap(), travel().await);
+    let replica = Replica::start(folder.path(), &[&remote]).await;
+    let card = CardResolver::new(HttpClient::new()).resolve(&replica.url).await.unwrap();
+    let over = |binding| Client::new(HttpClient::new()).require(binding).connect(&card).unwrap();
+    let words = |text| Message::user([Part::text(text)]);
+
+    let bindings = [Binding::Grpc, Binding::JsonRpc, Binding::Rest, Binding::Grpc];
+    for pair in bindings.windows(2) {
+        let (first, second) = (over(pair[0]), over(pair[1]));
+        let request = SendMessageRequest::new(words("a trip"));
+        let stream = first.send_streaming_message(CallContext::new(), request).await.unwrap();
+        let items: Vec<_> = stream.try_collect().await.unwrap();
+        assert_eq!(items.last().unwrap().state(), Some(TaskState::InputRequired), "{pair:?}");
+
+        let answer = SendMessageRequest::new(words("Paris").with_task(items[0].task_id().unwrap()));
+        let reply = second.send_message(CallContext::new(), answer).await.unwrap();
+        assert_eq!(StreamResponse::from(reply).state(), Some(TaskState::Completed), "{pair:?}");
+    }
 }
+
+#[tokio::test]
+async fn credentials_reach_a_remote_that_is_given_by_its_address() {
+    let (folder, (_mock, remote)) = (tempfile::tempdir().unwrap(), travel().await);
+    let mut command = Replica::command(folder.path(), &[&remote, "--store=memory"]);
+    let guarded = Replica::of(command.env("A2AT_SERVER_TOKEN", TOKEN)).await;
+    let card = CardResolver::new(HttpClient::new()).resolve(&guarded.url).await.unwrap();
+    let scheme = card.security_schemes.keys().next().unwrap();
+    let credentials = json!({ &card.name: { scheme: { "token": TOKEN } } });
+    std::fs::write(folder.path().join("credentials.json"), credentials.to_string()).unwrap();
+
+    let remote = format!("--remote=guarded={}/a2a/", guarded.url);
+    let without = Replica::start(folder.path(), &[&remote, "--store=memory"]).await;
+    assert_eq!(without.ask("a trip").await.1["success"], false);
+    let with = Replica::start(folder.path(), &[&remote, "--credentials=credentials.json"]).await;
+    assert_eq!(with.ask("a trip").await.1, json!({ "success": true, "answer": "Which city?" }));
+}
+
+const TOKEN: &str = "a-token-that-only-this-test-knows";
