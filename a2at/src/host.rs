@@ -45,9 +45,10 @@ impl Setup {
     pub(crate) fn workflow(
         &mut self,
         document: Result<Document, Problems>,
+        with_agents: bool,
         mut problems: Problems,
     ) -> Result<CheckedWorkflow, Failure> {
-        let checker = self.checker(true, &mut problems);
+        let checker = self.checker(with_agents, &mut problems);
         let (workflow, found) = checker.check(document);
         // What no rule covers is asked when it comes up, which needs no warning now.
         problems.extend(found.iter().filter(|problem| problem.code != UNCOVERED).cloned());
@@ -62,6 +63,14 @@ impl Setup {
         self.cards
             .extend(checker.registered.into_iter().filter(|card| named.contains(&*card.name)));
         Ok(workflow)
+    }
+
+    /// For a host that does not know its workflows: takes all of the registry's cards.
+    #[cfg(feature = "temporal")]
+    pub(crate) fn for_any_workflow(mut self, mut problems: Problems) -> Result<Self, Failure> {
+        let checker = self.checker(true, &mut problems);
+        self.cards.extend(checker.registered);
+        problems.or(self).map_err(Failure::bad_input)
     }
 
     pub(crate) fn checker(&self, with_agents: bool, problems: &mut Problems) -> Checker {

@@ -7,6 +7,8 @@ mod live;
 mod options;
 mod report;
 mod signals;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod terminal;
 mod web;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use a2a_spec::{Caller, Json, Text, TraceContext};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::driver::{Clock, Driver, Observers, Operations, check_agents};
+use crate::driver::{Clock, Driver, Observers, Operations};
 use crate::journal::Recorder;
 use crate::machine::{Plan, Scheduler};
 use crate::psop::CheckedWorkflow;
@@ -219,11 +219,9 @@ impl NewRun {
         events: bool,
     ) -> Result<(Scheduler, Option<Recorder>, Moment), RunError> {
         let Self { mut plan, runs, caller, setup, checks_agents } = self;
-        if plan.id.trim().is_empty() || plan.id.len() > 256 || plan.id.contains(char::is_control) {
-            return Err(RunError::InvalidId);
-        }
+        Plan::check_id(&plan.id)?;
         if checks_agents {
-            check_agents(&plan.workflow, client)?;
+            plan.check_agents(client)?;
         }
         plan.can_ask = waits_for_answers || runs.is_some();
         let now = Moment::now();

@@ -48,8 +48,8 @@ pub async fn callback(control: &dyn ControlPoint, callback: Callback) -> Report 
 
 /// Talks to an agent, and yields what to report. `context` is the basis of each request's.
 ///
-/// A driver that cannot hold a send open may drop it after the first item and report
-/// [`Report::Lost`]. The scheduler then asks for a wait.
+/// A driver that cannot hold a send open may drop it once an item has named the task, and report
+/// a transient [`Report::Broke`]. The scheduler then asks for a wait.
 pub fn agent_call(
     client: &EngineClient,
     call: AgentCall,
@@ -87,6 +87,41 @@ fn reports(client: &EngineClient, call: AgentCall, context: CallContext) -> BoxS
         (AgentOperation::Settle { delay }, id) => remote.settle(id, delay).into_stream().boxed(),
         (AgentOperation::Cancel, id) => {
             remote.cancel(id).map(|done| Report::Cleaned(done.err())).into_stream().boxed()
+        }
+    }
+}
+
+/// A send that was given up before it named its task. If it ever does, the task is cancelled.
+#[derive(Debug)]
+pub struct Straggler(AgentCall);
+
+impl Straggler {
+    /// How long such a send is still listened to, and how long cancelling its task may take.
+    pub const PATIENCE: Duration = Duration::from_secs(60);
+
+    /// What `call` would become if it were given up; `None` unless it is a send.
+    pub fn of(call: &AgentCall) -> Option<Self> {
+        matches!(call.operation, AgentOperation::Send { .. }).then(|| {
+            Self(AgentCall {
+                agent: call.agent.clone(),
+                context_id: call.context_id.clone(),
+                task_id: None,
+                operation: AgentOperation::Cancel,
+                origin: call.origin.clone(),
+            })
+        })
+    }
+
+    /// Cancels the task that the send's first report names, unless it has ended.
+    pub async fn cancel(self, first: Report, client: &EngineClient, context: CallContext) {
+        if let Report::Item(item) = first
+            && item.context_id() == Some(&self.0.context_id)
+            && item.state().is_none_or(|state| !state.is_terminal())
+            && let Some(id) = item.task_id()
+        {
+            let cancel = AgentCall { task_id: Some(id.clone()), ..self.0 };
+            // No run is left to tell how it went.
+            let _ = timeout(Self::PATIENCE, agent_call(client, cancel, context).count()).await;
         }
     }
 }

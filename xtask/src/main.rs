@@ -11,6 +11,7 @@ mod readme;
 mod runs;
 mod schemas;
 mod suites;
+mod temporal;
 mod tools;
 
 use std::path::PathBuf;
@@ -41,6 +42,11 @@ enum Chore {
     },
     /// Runs the tests that need `redis-server`.
     Redis,
+    /// Runs the tests that need `temporal`.
+    Temporal {
+        /// A folder of corpora, whose engine cases are then run too.
+        folder: Option<PathBuf>,
+    },
     /// Lints and type-checks the code that is not Rust.
     Lint,
     /// Builds each Cargo feature alone.
@@ -70,6 +76,7 @@ async fn main() -> anyhow::Result<()> {
         Chore::Conformance { folder, only } => conformance::run(&folder, only).await,
         Chore::Interop { only } => interop::run(only).await,
         Chore::Redis => suites::run("redis", "redis-server", &[]),
+        Chore::Temporal { folder } => temporal::run(folder.as_deref()),
         Chore::Lint => lint::run(),
         Chore::Features => features::run(),
         Chore::Readme => readme::run().await,

@@ -16,15 +16,31 @@ pub(crate) struct Args {
     reply: Reply,
     #[command(flatten, next_help_heading = "Options")]
     stored: Continuation,
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    temporal: crate::temporal::TemporalOptions,
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
+    #[cfg(feature = "temporal")]
+    if let Some(remote) = args.temporal.connect().await? {
+        let run = remote.read(&args.stored.run).await?;
+        let answer = args.answer(&run.questions())?;
+        return args.stored.on_temporal(&remote)?.answer(run, answer).await;
+    }
     let (runs, stored) = args.stored.read().await?;
-    let questions = stored.questions();
-    let at_terminal =
-        args.reply.choice.is_none() && args.stored.live.asks() && !questions.is_empty();
-    let command = (!at_terminal).then(|| args.reply.command(&questions)).transpose();
-    args.stored.go_on(&runs, &stored, command.map_err(Failure::bad_input)?).await
+    let answer = args.answer(&stored.questions())?;
+    let command = answer.map(|(question, answer)| Command::Answer { question, answer });
+    args.stored.go_on(&runs, &stored, command).await
+}
+
+impl Args {
+    /// The question's id with its answer; `None` if the person is to be asked at the terminal.
+    fn answer(&self, open: &[Question]) -> Result<Option<(u32, Answer)>, Failure> {
+        let at_terminal =
+            self.reply.choice.is_none() && self.stored.live.asks() && !open.is_empty();
+        (!at_terminal).then(|| self.reply.to_one_of(open)).transpose().map_err(Failure::bad_input)
+    }
 }
 
 #[derive(Debug, clap::Args)]
@@ -81,7 +97,7 @@ struct Choice {
 }
 
 impl Reply {
-    fn command(&self, open: &[Question]) -> anyhow::Result<Command> {
+    fn to_one_of(&self, open: &[Question]) -> anyhow::Result<(u32, Answer)> {
         let listed = || Vec::from_iter(open.iter().map(report::question)).join("\n");
         let question = match (self.question, open) {
             (_, []) => bail!("the run has no open question"),
@@ -97,7 +113,7 @@ impl Reply {
                 report::question(question)
             )
         })?;
-        Ok(Command::Answer { question: question.id, answer })
+        Ok((question.id, answer))
     }
 
     /// `None` unless the choice is one that the subject offers.

@@ -10,9 +10,17 @@ use crate::exit::{Exit, Outcome};
 pub(crate) struct Args {
     #[command(flatten)]
     stored: Continuation,
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    temporal: crate::temporal::TemporalOptions,
 }
 
-pub(crate) async fn run(Args { stored: run }: Args) -> Outcome {
+pub(crate) async fn run(args: Args) -> Outcome {
+    let run = args.stored;
+    #[cfg(feature = "temporal")]
+    if let Some(remote) = args.temporal.connect().await? {
+        return run.on_temporal(&remote)?.cancel().await;
+    }
     let (runs, mut stored) = run.read().await?;
     let exit = run.go_on(&runs, &stored, Some(Command::Cancel)).await?;
     stored.refresh().await?;

@@ -19,6 +19,8 @@ mod send;
 mod serve;
 mod show;
 mod task;
+#[cfg(feature = "temporal")]
+mod worker;
 
 use crate::exit::Outcome;
 
@@ -46,6 +48,9 @@ pub(crate) enum Command {
     Prune(prune::Args),
     /// Shows stored runs in a browser.
     Console(console::Args),
+    /// Does the runs that `run --temporal` starts.
+    #[cfg(feature = "temporal")]
+    Worker(Box<worker::Args>),
     /// Shows an agent's card.
     Card(card::Args),
     /// Sends a message to an agent.
@@ -78,6 +83,8 @@ impl Command {
             Self::Cancel(args) => cancel::run(args).await,
             Self::Prune(args) => prune::run(args).await,
             Self::Console(args) => console::run(args).await,
+            #[cfg(feature = "temporal")]
+            Self::Worker(args) => worker::run(*args).await,
             Self::Card(args) => card::run(args).await,
             Self::Send(args) => send::run(args).await,
             Self::Task(args) => task::run(args).await,

@@ -43,6 +43,18 @@ impl Continuation {
         self.state.read(&self.run).await
     }
 
+    #[cfg(feature = "temporal")]
+    pub(super) fn on_temporal<'a>(
+        &'a self,
+        remote: &'a crate::temporal::Remote,
+    ) -> Result<crate::temporal::Follower<'a>, Failure> {
+        if !self.decisions.is_empty() {
+            let error = "on Temporal the workers decide: give --policy and --callbacks to them";
+            return Err(Failure::bad_input(anyhow::anyhow!(error)));
+        }
+        remote.follower(&self.run, self.live)
+    }
+
     /// Gives `command` to the process that has the run, or else takes the run on here.
     pub(super) async fn go_on(
         &self,

@@ -39,6 +39,9 @@ pub(crate) struct Args {
     host: HostOptions,
     #[command(flatten)]
     connect: ConnectOptions,
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    temporal: crate::temporal::TemporalOptions,
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
@@ -49,8 +52,12 @@ pub(crate) async fn run(args: Args) -> Outcome {
         }
         None => Document::read(&args.workflow),
     };
+    let id = args.run_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+    #[cfg(feature = "temporal")]
+    if let Some(remote) = args.temporal.connect().await? {
+        return on_temporal(args, &id, document, &remote).await;
+    }
     let (workflow, setup) = args.host.prepare(document, &args.connect).await?;
-    let id = args.run_id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
     let runs = (!args.no_journal).then(|| args.state.runs()).transpose()?;
     // Checked before the mock agents start, since they would take over that run's tasks.
     if let Some(runs) = &runs
@@ -72,6 +79,29 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let journal = runs.as_ref().map(|runs| (runs, &args.state));
     let attendant = Attendant { id: &id, started: &started, journal, options: args.live };
     attendant.attend(run, Vec::new()).await
+}
+
+#[cfg(feature = "temporal")]
+async fn on_temporal(
+    args: Args,
+    id: &str,
+    document: Result<Document, a2a_files::Problems>,
+    remote: &crate::temporal::Remote,
+) -> Outcome {
+    if args.no_journal || !args.host.decisions.is_empty() {
+        return Err(Failure::bad_input(anyhow::anyhow!(
+            "a run on Temporal is kept there and its workers decide for it: leave out \
+             --no-journal, and give --policy and --callbacks to `a2at worker`"
+        )));
+    }
+    let mut problems = a2a_files::Problems::new();
+    let mut setup = args.host.setup(&args.connect, &mut problems).await?;
+    let workflow = setup.workflow(document, !args.host.agents.is_empty(), problems)?;
+    let mut run = workflow_temporal::NewRun::new(id, workflow);
+    (run.intent, run.language) = (args.intent.into(), Some(args.lang.into()));
+    run.task_timeout = setup.task_timeout;
+    run.max_negotiation_exchanges = setup.max_negotiation_exchanges;
+    remote.follower(id, args.live)?.start(run).await
 }
 
 impl Args {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use a2a_spec::Timestamp;
 use console::style;
 use workflow_engine::journal::{EdgeState, RunView, StepState, StepView, TaskView};
-use workflow_engine::{MessageContent, NegotiationReply};
+use workflow_engine::{Event, MessageContent, NegotiationReply};
 
 use crate::exit::{Exit, Outcome};
 use crate::options::state::StateOptions;
@@ -24,16 +24,30 @@ pub(crate) struct Args {
     /// Prints the run's events as JSON lines, as `run --json` does.
     #[arg(long, conflicts_with = "json")]
     events: bool,
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    temporal: crate::temporal::TemporalOptions,
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let (_, stored) = args.state.read(&args.run).await?;
-    if args.events {
-        stored.events_after(0).chunks(1024).try_for_each(say_json_lines)?;
-    } else {
-        print(&stored.view(), args.json)?;
+    #[cfg(feature = "temporal")]
+    if let Some(remote) = args.temporal.connect().await? {
+        let run = remote.read(&args.run).await?;
+        return args.show(run.events_after(0), || run.view());
     }
-    Ok(Exit::Success)
+    let (_, stored) = args.state.read(&args.run).await?;
+    args.show(stored.events_after(0), || stored.view())
+}
+
+impl Args {
+    fn show(&self, events: &[Event], view: impl FnOnce() -> RunView) -> Outcome {
+        if self.events {
+            events.chunks(1024).try_for_each(say_json_lines)?;
+        } else {
+            print(&view(), self.json)?;
+        }
+        Ok(Exit::Success)
+    }
 }
 
 pub(crate) fn print(view: &RunView, json: bool) -> io::Result<()> {

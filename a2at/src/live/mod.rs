@@ -2,23 +2,22 @@
 
 mod progress;
 mod prompt;
+mod questions;
 
-use std::collections::VecDeque;
 use std::io::IsTerminal;
 
 use futures_util::StreamExt;
-use futures_util::future::{BoxFuture, OptionFuture};
 use workflow_engine::journal::Runs;
-use workflow_engine::{Answer, Event, EventKind, ExecutePsop, Outcome as RunOutcome, Question};
+use workflow_engine::{ExecutePsop, ExecutionResult, Outcome as RunOutcome, Question};
 
 pub(crate) use self::progress::Progress;
-use self::prompt::Keyboard;
+pub(crate) use self::questions::Questions;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::host::Started;
 use crate::options::state::StateOptions;
 use crate::report;
 use crate::signals::{Signals, Stop};
-use crate::terminal::{note, plain, shell_word};
+use crate::terminal::{note, shell_word};
 
 /// How a command shows a run.
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -48,11 +47,12 @@ impl Attendant<'_> {
     /// Sees `run` to its end or until it parks. `open` are the questions that it already has.
     pub(crate) async fn attend(&self, run: ExecutePsop, open: Vec<Question>) -> Outcome {
         let mut signals = Signals::catch()?;
-        let keyboard = self.options.asks().then(Keyboard::open);
-        let mut ending = self.follow(run, open, keyboard, &mut signals).await?;
+        let questions = Questions::new(self.options.asks(), open);
+        let mut ending = self.follow(run, questions, &mut signals).await?;
         if let (RunOutcome::Detached, None, Some((runs, _))) = (&ending.0, ending.1, self.journal) {
             // The person will answer later. The other branches go on without them.
-            ending = self.follow(self.resumed(runs), Vec::new(), None, &mut signals).await?;
+            let unattended = Questions::new(false, Vec::new());
+            ending = self.follow(self.resumed(runs), unattended, &mut signals).await?;
         }
         self.conclude(ending.0, ending.1)
     }
@@ -65,16 +65,14 @@ impl Attendant<'_> {
     async fn follow(
         &self,
         run: ExecutePsop,
-        open: Vec<Question>,
-        keyboard: Option<Keyboard>,
+        mut questions: Questions,
         signals: &mut Signals,
     ) -> Result<(RunOutcome, Option<Stop>), Failure> {
-        let run = if keyboard.is_some() { run.wait_for_answers() } else { run };
+        let run = if questions.are_attended() { run.wait_for_answers() } else { run };
         let stream = run.stream().await.map_err(Failure::bad_input)?;
         let handle = stream.handle();
         let mut batches = stream.ready_chunks(1024);
         let mut progress = Progress::new(self.options.json);
-        let mut questions = Questions { keyboard, waiting: open.into(), asking: None };
         let mut stop = None;
         loop {
             progress.pause(questions.ask_next(self.journal.is_some()));
@@ -99,8 +97,7 @@ impl Attendant<'_> {
                 Some((question, answer)) = questions.answered() => match answer {
                     Some(answer) => {
                         if let Err(refusal) = handle.answer(question.id, answer).await {
-                            note!("{}", plain(&refusal.to_string()));
-                            questions.waiting.push_front(question);
+                            questions.repeat(question, refusal);
                         }
                     }
                     None => {
@@ -127,21 +124,9 @@ impl Attendant<'_> {
                     note!("To try again:     a2at resume {run} --retry-failed");
                 }
                 self.started.forget_mock_tasks()?;
-                Ok(match stop {
-                    _ if result.success => Exit::Success,
-                    Some(_) if result.cancelled => Exit::Interrupted,
-                    _ => Exit::Failed,
-                })
+                Ok(exit_of(&result, stop))
             }
-            RunOutcome::Parked(questions) => {
-                note!("The run is parked until a person answers.");
-                for question in &questions {
-                    let (id, options) = (question.id, report::answer_options(question));
-                    note!("{}", report::question(question));
-                    note!("  a2at answer {run} --question {id} {options}");
-                }
-                Ok(Exit::Parked)
-            }
+            RunOutcome::Parked(questions) => Ok(parked(&run, &questions)),
             RunOutcome::Detached => {
                 if state.is_some() {
                     note!("The run is stored. To go on:  a2at resume {run}");
@@ -152,48 +137,21 @@ impl Attendant<'_> {
     }
 }
 
-/// The open questions, put to the person at the terminal one at a time.
-struct Questions {
-    keyboard: Option<Keyboard>,
-    waiting: VecDeque<Question>,
-    asking: Option<(Question, BoxFuture<'static, Option<Answer>>)>,
+/// Says how to answer each question. `run` is how a later command names the run.
+pub(crate) fn parked(run: &str, questions: &[Question]) -> Exit {
+    note!("The run is parked until a person answers.");
+    for question in questions {
+        let (id, options) = (question.id, report::answer_options(question));
+        note!("{}", report::question(question));
+        note!("  a2at answer {run} --question {id} {options}");
+    }
+    Exit::Parked
 }
 
-impl Questions {
-    fn observe(&mut self, event: &Event) {
-        match &event.kind {
-            EventKind::QuestionAsked { question } if self.keyboard.is_some() => {
-                self.waiting.push_back(Question::clone(question));
-            }
-            EventKind::QuestionAnswered { question: id, .. }
-            | EventKind::QuestionWithdrawn { question: id } => {
-                self.waiting.retain(|question| question.id != *id);
-                if self.asking.take_if(|(question, _)| question.id == *id).is_some() {
-                    note!("\nQuestion {id} is no longer open.");
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// Returns whether a prompt is on the screen.
-    fn ask_next(&mut self, can_park: bool) -> bool {
-        if let (None, Some(keyboard)) = (&self.asking, &self.keyboard)
-            && let Some(question) = self.waiting.pop_front()
-        {
-            let answer = Box::pin(keyboard.clone().ask(question.clone(), can_park));
-            self.asking = Some((question, answer));
-        }
-        self.asking.is_some()
-    }
-
-    /// The question on the screen with its answer, or with none if the person has put it off.
-    async fn answered(&mut self) -> Option<(Question, Option<Answer>)> {
-        let answer = OptionFuture::from(self.asking.as_mut().map(|(_, answer)| answer)).await?;
-        Some((self.asking.take()?.0, answer))
-    }
-
-    fn give_up(&mut self) {
-        (self.keyboard, self.asking) = (None, None);
+pub(crate) fn exit_of(result: &ExecutionResult, stop: Option<Stop>) -> Exit {
+    match stop {
+        _ if result.success => Exit::Success,
+        Some(_) if result.cancelled => Exit::Interrupted,
+        _ => Exit::Failed,
     }
 }

@@ -45,7 +45,7 @@ impl Progress {
     }
 
     /// Leaves the screen to a prompt, or takes it back.
-    pub(super) fn pause(&mut self, paused: bool) {
+    pub(crate) fn pause(&mut self, paused: bool) {
         if self.json || self.paused == paused {
             return;
         }

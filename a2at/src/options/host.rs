@@ -60,11 +60,21 @@ impl HostOptions {
         connect: &ConnectOptions,
     ) -> Result<(CheckedWorkflow, Setup), Failure> {
         let mut problems = Problems::new();
-        let mut setup = self.agents.setup(connect, &mut problems).await?;
+        let mut setup = self.setup(connect, &mut problems).await?;
+        Ok((setup.workflow(workflow, true, problems)?, setup))
+    }
+
+    /// What is wrong inside the files goes to `problems`, to be reported with the rest.
+    pub(crate) async fn setup(
+        &self,
+        connect: &ConnectOptions,
+        problems: &mut Problems,
+    ) -> Result<Setup, Failure> {
+        let mut setup = self.agents.setup(connect, problems).await?;
         setup.task_timeout = self.timeout;
         setup.max_negotiation_exchanges = self.max_negotiation_exchanges;
-        self.decisions.apply(&mut setup, &mut problems);
-        Ok((setup.workflow(workflow, problems)?, setup))
+        self.decisions.apply(&mut setup, problems);
+        Ok(setup)
     }
 }
 
@@ -98,6 +108,11 @@ impl CardOptions {
 }
 
 impl DecisionOptions {
+    #[cfg(feature = "temporal")]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.policy.is_none() && self.callbacks.is_none()
+    }
+
     /// Puts the options that were given in place of what `setup` holds.
     pub(crate) fn apply(&self, setup: &mut Setup, problems: &mut Problems) {
         if let Some(path) = &self.policy {

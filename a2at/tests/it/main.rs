@@ -7,4 +7,6 @@ mod secrets;
 mod service;
 mod support;
 mod talk;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod terminal;

@@ -62,6 +62,11 @@ impl Running {
         Self { process, stdout }
     }
 
+    #[cfg(feature = "temporal")]
+    pub(crate) fn id(&self) -> u32 {
+        self.process.id().expect("a live process")
+    }
+
     /// The next line of stdout. A server's first line is its URL.
     pub(crate) async fn line(&mut self) -> String {
         let line = timeout(PATIENCE, self.stdout.next_line()).await.expect("a line in time");

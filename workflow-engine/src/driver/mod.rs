@@ -21,10 +21,7 @@ use self::operations::News;
 pub(crate) use self::operations::Operations;
 use crate::journal::Recorder;
 use crate::machine::{Action, Callback, Fact, Report, Scheduler, Ticket, Work};
-use crate::psop::{CheckedWorkflow, StepType};
-use crate::{
-    Command, ControlPoint, EngineClient, JournalError, Moment, Outcome, Refusal, RunError, perform,
-};
+use crate::{Command, ControlPoint, JournalError, Moment, Outcome, Refusal, RunError, perform};
 
 pub(crate) struct Driver {
     pub(crate) scheduler: Scheduler,
@@ -77,7 +74,7 @@ impl Driver {
         }
         self.read_mail().await?;
         if self.scheduler.may_send() {
-            check_agents(&self.scheduler.plan().workflow, self.operations.client())?;
+            self.scheduler.plan().check_agents(self.operations.client())?;
         }
         Ok(())
     }
@@ -262,19 +259,6 @@ impl Driver {
             recorder.record(now, &fact);
         }
         self.scheduler.apply(now, fact)
-    }
-}
-
-/// Looks for the suggestions of the full check only when a name is missing.
-pub(crate) fn check_agents(
-    workflow: &CheckedWorkflow,
-    client: &EngineClient,
-) -> Result<(), RunError> {
-    let remote = workflow.steps.iter().filter(|step| step.step_type != StepType::SelfLoop);
-    if remote.flat_map(|step| &step.subtasks).all(|task| client.card(&task.agent).is_some()) {
-        Ok(())
-    } else {
-        Err(RunError::UnknownAgents(workflow.check_agents(client.cards())))
     }
 }
 

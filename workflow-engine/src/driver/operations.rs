@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::machine::{AgentCall, AgentOperation, CallError, Report, Scheduler, Ticket};
+use crate::perform::Straggler;
 use crate::{EngineClient, Failure, Moment, perform};
 
 pub(crate) struct Operations {
@@ -35,7 +36,7 @@ struct Operation {
     deadline: Option<Moment>,
     task: Option<AbortOnDropHandle<()>>,
     /// For a send, how to cancel its task.
-    cancel: Option<AgentCall>,
+    cancel: Option<Straggler>,
     hurried: bool,
 }
 
@@ -113,14 +114,7 @@ impl Operations {
     pub(super) fn hold(&mut self, ticket: Ticket, call: AgentCall, deadline: Option<Moment>) {
         // A resumed task is at its agent already, so it takes a place if it can and never queues.
         self.try_place(ticket.job, &call.agent);
-        let is_send = matches!(call.operation, AgentOperation::Send { .. });
-        self.begin(ticket, deadline).cancel = is_send.then(|| AgentCall {
-            agent: call.agent.clone(),
-            context_id: call.context_id.clone(),
-            task_id: None,
-            operation: AgentOperation::Cancel,
-            origin: call.origin.clone(),
-        });
+        self.begin(ticket, deadline).cancel = Straggler::of(&call);
         self.held.push((ticket, call));
     }
 
@@ -206,25 +200,18 @@ impl Operations {
                 (ticket, Report::Cleared)
             }),
             News::Report(ticket, report) if self.stragglers.contains_key(&ticket) => {
-                self.cancel_straggler(ticket, &report);
+                self.cancel_straggler(ticket, report);
                 None
             }
             News::Report(ticket, report) => Some((ticket, report)),
         }
     }
 
-    fn cancel_straggler(&mut self, ticket: Ticket, report: &Report) {
+    fn cancel_straggler(&mut self, ticket: Ticket, report: Report) {
         let cancel = self.stragglers.remove(&ticket).and_then(|send| send.cancel);
-        if let (Some(cancel), Report::Item(item)) = (cancel, report)
-            && item.context_id() == Some(&cancel.context_id)
-            && item.state().is_none_or(|state| !state.is_terminal())
-            && let Some(id) = item.task_id()
-        {
-            let cancel = AgentCall { task_id: Some(id.clone()), ..cancel };
+        if let Some(straggler) = cancel {
             let (client, context) = (self.client.clone(), call_context(self.trace.as_ref()));
-            tokio::spawn(timeout(STRAGGLER_TIME, async move {
-                perform::agent_call(&client, cancel, context).count().await
-            }));
+            tokio::spawn(async move { straggler.cancel(report, &client, context).await });
         }
     }
 
@@ -242,11 +229,11 @@ impl Operations {
                     && let Some(news) = self.news.recv().await
                 {
                     if let News::Report(ticket, report) = news {
-                        self.cancel_straggler(ticket, &report);
+                        self.cancel_straggler(ticket, report);
                     }
                 }
             };
-            closed.run_until_cancelled(timeout(STRAGGLER_TIME, watch)).await;
+            closed.run_until_cancelled(timeout(Straggler::PATIENCE, watch)).await;
         }
     }
 
@@ -269,4 +256,3 @@ fn call_context(trace: Option<&TraceContext>) -> CallContext {
 }
 
 const NEWS_QUEUE: usize = 1024;
-const STRAGGLER_TIME: Duration = Duration::from_secs(60);

@@ -10,6 +10,7 @@ mod runs;
 mod sqlite;
 mod storage;
 mod stored;
+mod transcript;
 mod view;
 
 use std::error::Error;
@@ -25,6 +26,7 @@ pub use self::storage::{
     Append, Journal, Lease, Lines, Mail, RunFilter, RunSummary, Scope, Standing,
 };
 pub use self::stored::StoredRun;
+pub use self::transcript::{Playback, Transcript};
 pub use self::view::{EdgeView, Round, RunView, StepView, TaskView};
 pub use crate::machine::{EdgeState, RunStatus, StepState};
 

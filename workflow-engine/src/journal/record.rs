@@ -22,6 +22,30 @@ struct Header<P> {
     plan: P,
 }
 
+pub(super) fn first_line(plan: &Plan, setup: Json, at: Moment) -> String {
+    let header = Header { version: FORMAT_VERSION, at, setup, plan };
+    serde_json::to_string(&header).expect("every plan has a JSON form") + "\n"
+}
+
+pub(super) fn write_fact(lines: &mut Vec<u8>, at: Moment, fact: &Fact) {
+    serde_json::to_writer(&mut *lines, &(at, fact)).expect("every fact has a JSON form");
+    lines.push(b'\n');
+}
+
+pub(super) fn just_begun(plan: &Plan, at: Moment) -> RunSummary {
+    RunSummary {
+        id: plan.id.clone(),
+        workflow: plan.workflow.name.clone(),
+        intent: plan.intent.clone(),
+        caller: None,
+        status: RunStatus::Running,
+        open_questions: 0,
+        owned: true,
+        started_at: at.timestamp(),
+        updated_at: at.timestamp(),
+    }
+}
+
 /// Writes the facts of a run that this process owns.
 pub(crate) struct Recorder {
     journal: Arc<dyn Journal>,
@@ -40,20 +64,8 @@ impl Recorder {
         setup: Json,
         at: Moment,
     ) -> Result<Self, JournalError> {
-        let header = Header { version: FORMAT_VERSION, at, setup, plan };
-        let line = serde_json::to_string(&header).map_err(JournalError::storage)? + "\n";
-        let summary = RunSummary {
-            id: plan.id.clone(),
-            workflow: plan.workflow.name.clone(),
-            intent: plan.intent.clone(),
-            caller: runs.owner_of_new_run(caller),
-            status: RunStatus::Running,
-            open_questions: 0,
-            owned: true,
-            started_at: at.timestamp(),
-            updated_at: at.timestamp(),
-        };
-        let lease = runs.journal().create(summary, line).await?;
+        let summary = RunSummary { caller: runs.owner_of_new_run(caller), ..just_begun(plan, at) };
+        let lease = runs.journal().create(summary, first_line(plan, setup, at)).await?;
         Ok(Self { stored: Some((RunStatus::Running, 0)), ..Self::new(runs, &plan.id, lease) })
     }
 
@@ -78,8 +90,7 @@ impl Recorder {
     }
 
     pub(crate) fn record(&mut self, at: Moment, fact: &Fact) {
-        serde_json::to_writer(&mut self.lines, &(at, fact)).expect("every fact has a JSON form");
-        self.lines.push(b'\n');
+        write_fact(&mut self.lines, at, fact);
     }
 
     /// The commands that were left for this run. They leave the mail with the next commit.
@@ -158,8 +169,12 @@ impl Replay {
         self.events.extend(std::iter::from_fn(|| self.scheduler.poll_event()));
         Ok(())
     }
+
+    pub(super) fn events_after(&self, seq: u64) -> &[Event] {
+        &self.events[self.events.partition_point(|event| event.seq <= seq)..]
+    }
 }
 
-fn corrupt(cause: impl Display) -> JournalError {
+pub(super) fn corrupt(cause: impl Display) -> JournalError {
     JournalError::Corrupt(cause.to_string())
 }

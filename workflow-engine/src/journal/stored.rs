@@ -85,8 +85,7 @@ impl StoredRun {
 
     /// The events after the one numbered `seq`; with 0, all.
     pub fn events_after(&self, seq: u64) -> &[Event] {
-        let events = &self.replay.events;
-        &events[events.partition_point(|event| event.seq <= seq)..]
+        self.replay.events_after(seq)
     }
 
     /// The whole run, step by step.
@@ -103,27 +102,9 @@ impl StoredRun {
     }
 
     fn feed(&mut self, lines: &str) -> Result<(), JournalError> {
-        self.replay.feed(lines, |fact| {
-            let (job, id, state) = match fact {
-                Fact::Command(command) => return self.commands.push(command.clone()),
-                Fact::Report(ticket, Report::Found(Some(task))) => {
-                    (ticket.job, &task.id, Some(task.status.state))
-                }
-                Fact::Report(ticket, Report::Item(item)) => match item.task_id() {
-                    Some(id) if !matches!(**item, StreamResponse::Message(_)) => {
-                        (ticket.job, id, item.state())
-                    }
-                    _ => return,
-                },
-                // The task is over, and how it ended was not read.
-                Fact::Report(ticket, Report::Cleaned(None)) => {
-                    self.remote_tasks.entry(ticket.job).and_modify(|known| known.1 = None);
-                    return;
-                }
-                _ => return,
-            };
-            let known = self.remote_tasks.get(&job).and_then(|(_, state)| *state);
-            self.remote_tasks.insert(job, (id.clone(), state.or(known)));
+        self.replay.feed(lines, |fact| match fact {
+            Fact::Command(command) => self.commands.push(command.clone()),
+            _ => note_remote_task(&mut self.remote_tasks, fact),
         })?;
         // The lines were read after the summary, so they may be ahead of it.
         let scheduler = &self.replay.scheduler;
@@ -138,4 +119,26 @@ impl StoredRun {
         self.summary.open_questions = scheduler.open_questions().try_into().unwrap_or(u32::MAX);
         Ok(())
     }
+}
+
+pub(super) fn note_remote_task(tasks: &mut RemoteTasks, fact: &Fact) {
+    let (job, id, state) = match fact {
+        Fact::Report(ticket, Report::Found(Some(task))) => {
+            (ticket.job, &task.id, Some(task.status.state))
+        }
+        Fact::Report(ticket, Report::Item(item)) => match item.task_id() {
+            Some(id) if !matches!(**item, StreamResponse::Message(_)) => {
+                (ticket.job, id, item.state())
+            }
+            _ => return,
+        },
+        // The task is over, and how it ended was not read.
+        Fact::Report(ticket, Report::Cleaned(None)) => {
+            tasks.entry(ticket.job).and_modify(|known| known.1 = None);
+            return;
+        }
+        _ => return,
+    };
+    let known = tasks.get(&job).and_then(|(_, state)| *state);
+    tasks.insert(job, (id.clone(), state.or(known)));
 }

@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::control::Board;
-use crate::psop::{CheckedWorkflow, Step, StepIndex};
+use crate::psop::{CheckedWorkflow, Step, StepIndex, StepType};
 use crate::{
-    ControlPoint, RouteRequest, TaskExecutionResult, TaskOptions, TaskRequest, WorkflowInput,
+    ControlPoint, EngineClient, RouteRequest, RunError, TaskExecutionResult, TaskOptions,
+    TaskRequest, WorkflowInput,
 };
 
 /// Everything that a run's decisions depend on, beside its facts.
@@ -54,6 +55,23 @@ impl Plan {
             limits,
             can_ask: false,
             options,
+        }
+    }
+
+    /// Refuses what cannot be a run's id.
+    pub fn check_id(id: &str) -> Result<(), RunError> {
+        let is_bad = id.trim().is_empty() || id.len() > 256 || id.contains(char::is_control);
+        if is_bad { Err(RunError::InvalidId) } else { Ok(()) }
+    }
+
+    /// Refuses a workflow that names an agent for which `client` has no card.
+    pub fn check_agents(&self, client: &EngineClient) -> Result<(), RunError> {
+        let remote = self.workflow.steps.iter().filter(|step| step.step_type != StepType::SelfLoop);
+        // The full check looks for suggestions, so it is made only when a name is missing.
+        if remote.flat_map(|step| &step.subtasks).all(|task| client.card(&task.agent).is_some()) {
+            Ok(())
+        } else {
+            Err(RunError::UnknownAgents(self.workflow.check_agents(client.cards())))
         }
     }
 }

@@ -236,6 +236,21 @@ impl Scheduler {
         self.queue.clear();
     }
 
+    /// Asks again for the work under way, with the deadlines that it had. It is refused while a
+    /// send is open, which must never be repeated.
+    pub(crate) fn reissue(&mut self) -> Result<(), Refusal> {
+        let tickets = self.work_under_way();
+        let sends = |ticket: &Ticket| {
+            let interaction = self.live(ticket.job).and_then(|live| live.interaction.as_ref());
+            interaction.is_some_and(|interaction| interaction.has_open_send())
+        };
+        if tickets.iter().any(sends) {
+            return Err(Refusal::Busy);
+        }
+        self.queue.extend(tickets.into_iter().map(Queued::Start));
+        Ok(())
+    }
+
     pub(super) fn emit(&mut self, event: impl FnOnce() -> EventKind) {
         self.outbox.emit(self.now, event);
     }
@@ -254,17 +269,17 @@ impl Scheduler {
     /// The time without a driver does not count against a job.
     fn resume(&mut self) {
         self.emit(|| EventKind::Resumed {});
-        let working = |job: &usize| self.live(*job).filter(|live| live.asked.is_none());
-        let tickets = Vec::from_iter(
-            (0..self.state.slots.len())
-                .filter_map(|job| working(&job).map(|live| Ticket { job, turn: live.turn })),
-        );
-        for ticket in tickets {
+        for ticket in self.work_under_way() {
             // Ending one job can end or restart its peers.
             if self.is_current(ticket) {
                 self.report(ticket.job, Report::Lost);
             }
         }
+    }
+
+    fn work_under_way(&self) -> Vec<Ticket> {
+        let ticket = |job| Some(Ticket { job, turn: self.live(job)?.turn });
+        (0..self.state.slots.len()).filter_map(ticket).filter(|it| self.is_current(*it)).collect()
     }
 
     fn assemble(setting: Setting, snapshot: Snapshot, now: Moment, events: bool) -> Self {

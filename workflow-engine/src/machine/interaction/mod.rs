@@ -238,6 +238,10 @@ impl Interaction {
         self.unanswered && matches!(self.phase, Phase::Sending)
     }
 
+    pub(super) fn has_open_send(&self) -> bool {
+        matches!(self.phase, Phase::Sending | Phase::Stopping(_))
+    }
+
     pub(super) fn artifacts(&self) -> &[Artifact] {
         self.response.task().map_or(&[], |task| &task.artifacts)
     }

@@ -4,6 +4,8 @@ mod case;
 #[path = "../../../../workflow-engine/tests/it/grammar.rs"]
 mod grammar;
 mod stage;
+#[cfg(all(test, feature = "temporal"))]
+mod temporal;
 mod verdict;
 
 use std::path::Path;

@@ -1,0 +1,91 @@
+//! Runs that press on Temporal's limits.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::{Cluster, RUN};
+use crate::support::Running;
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn two_thousand_steps_complete_over_several_executions() {
+    const STEPS: usize = 2_000;
+    let script = "agents:
+      - { name: Fixer, steps: [{ artifact: done }] }
+      - { name: Watcher, steps: [{ hold: end }, { artifact: watched }] }";
+    let mut steps = lanes(STEPS - 1, 40);
+    steps
+        .push(json!({ "name": "watch", "subtasks": [{ "agent": "Watcher", "description": "w" }] }));
+    let cluster = Cluster::new(&json!({ "steps": steps }).to_string(), script).await;
+    let _worker = cluster.worker("");
+
+    let mut run = Running::start(&mut cluster.command(&format!("{RUN} --json")));
+    let mut completed = 0;
+    let last = loop {
+        let event: Value = serde_json::from_str(&run.line().await).unwrap();
+        completed += usize::from(event["type"] == "step_complete");
+        if completed == STEPS - 1 {
+            cluster.project.agents.release("end");
+        }
+        if ["complete", "error", "parked"].contains(&event["type"].as_str().unwrap()) {
+            break event;
+        }
+    };
+
+    assert_eq!((last["type"].as_str(), completed), (Some("complete"), STEPS), "{last}");
+    let sent = cluster.project.agents.messages("Fixer");
+    let distinct = HashSet::<_>::from_iter(sent.iter().map(a2a_spec::Message::text));
+    assert_eq!((sent.len(), distinct.len()), (STEPS - 1, STEPS - 1));
+    assert_eq!(cluster.project.received("Watcher"), 1);
+    let about = &cluster.temporal("workflow describe -w r").await["workflowExecutionInfo"];
+    assert_ne!(about["firstRunId"].as_str().unwrap(), about["execution"]["runId"]);
+    let events: usize = about["historyLength"].as_str().unwrap().parse().unwrap();
+    assert!(events < 10_240, "{about}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn what_is_too_large_for_temporal_is_refused_by_name() {
+    let huge = "x".repeat(2_100_000);
+    let script = json!({ "agents": [{ "name": "Fixer", "steps": [{ "artifact": huge }] }] });
+    let cluster = Cluster::new(super::FIX, &script.to_string()).await;
+    let wordy = json!([{ "name": "s", "subtasks": [{ "agent": "Fixer", "description": huge }] }]);
+    for (steps, reason) in [(json!(lanes(10_001, 1)), "10001 subtasks"), (wordy, "bytes")] {
+        cluster.project.write("large.json", json!({ "steps": steps }).to_string());
+        assert!(cluster.a2at("run large.json").await.exits(2).stderr.contains(reason));
+    }
+
+    let _worker = cluster.worker("");
+    cluster.a2at(RUN).await.exits(1);
+    let failure = &cluster.view().await["steps"][0]["tasks"][0]["failure"];
+    assert_eq!(failure["code"], "temporal.limit", "{failure}");
+    assert_eq!(cluster.project.received("Fixer"), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn a_run_with_too_much_data_fails_by_itself_before_temporal_ends_it() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise = String::from_iter((0..600_000).map(|_| random.alphanumeric()));
+    let script = json!({ "agents": [{ "name": "Fixer", "steps": [{ "artifact": noise }] }] });
+    let workflow = json!({ "steps": lanes(40, 1) });
+    let cluster = Cluster::new(&workflow.to_string(), &script.to_string()).await;
+    let _worker = cluster.worker("");
+
+    let failed = cluster.a2at(RUN).await.exits(1);
+
+    assert!(failed.stderr.contains("more data than Temporal can keep"), "{}", failed.stderr);
+    let about = &cluster.temporal("workflow describe -w r").await["workflowExecutionInfo"];
+    assert_eq!(about["status"], "WORKFLOW_EXECUTION_STATUS_FAILED");
+}
+
+/// `count` steps for `Fixer`, in `width` chains side by side.
+fn lanes(count: usize, width: usize) -> Vec<Value> {
+    let step = |at: usize| {
+        let next = (at + width < count).then(|| json!({ "step": format!("s{}", at + width) }));
+        let task = json!({ "agent": "Fixer", "description": format!("task {at}") });
+        json!({ "name": format!("s{at}"), "subtasks": [task], "next": Vec::from_iter(next) })
+    };
+    (0..count).map(step).collect()
+}

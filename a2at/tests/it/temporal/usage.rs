@@ -1,0 +1,98 @@
+//! Everyday use and everyday mistakes.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::{Cluster, FIX, RUN, SLOW_AGENTS};
+use crate::project::{AGENTS, ALLOW, REPAIR};
+use crate::support::Running;
+
+#[tokio::test]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn a_run_gives_the_events_of_an_embedded_one_and_mistakes_send_nothing() {
+    let cluster = Cluster::new(REPAIR, AGENTS).await;
+    cluster.project.write("policy.yaml", ALLOW);
+    cluster.project.write("typo.yaml", REPAIR.replace("Fixer", "Fixxer"));
+    let _worker = cluster.worker("--policy policy.yaml");
+    for (mistake, reason) in [
+        ("run typo.yaml", "Fixxer"),
+        ("run typo.yaml --agents cards.json", "typo.yaml"),
+        ("run workflow.yaml --policy policy.yaml", "a2at worker"),
+        ("show nothing", "there is no run"),
+        ("cancel nothing", "there is no run"),
+    ] {
+        let refused = cluster.a2at(mistake).await.exits(2);
+        assert!(refused.stderr.contains(reason), "{refused:?}");
+    }
+    assert_eq!(cluster.project.received("Probe"), 0);
+
+    let run = cluster.a2at(&format!("{RUN} --json")).await.exits(0);
+    assert!(run.stdout.contains(r#""dBm":-31.50"#), "{run:?}");
+    assert_eq!(cluster.a2at("show r --events").await.exits(0).stdout, run.stdout);
+    assert!(cluster.a2at(RUN).await.exits(2).stderr.contains("already exists"));
+    assert_eq!(cluster.project.received("Fixer"), 1);
+
+    let embedded = "run workflow.yaml --agents cards.json --policy policy.yaml --json";
+    let embedded = cluster.project.a2at(embedded).await.exits(0);
+    // A task that outlasts its send is read again as a whole, without the updates in between.
+    let types = |events: Vec<Value>| {
+        let types = events.into_iter().map(|event| event["type"].to_string());
+        Vec::from_iter(types.filter(|name| !name.contains("_update")))
+    };
+    assert_eq!(types(run.json_lines()), types(embedded.json_lines()));
+}
+
+#[tokio::test]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn ctrl_c_cancels_the_remote_task_and_history_holds_no_secret() {
+    const SECRET: &str = "s3cret-of-the-worker";
+    let cluster = Cluster::new(FIX, SLOW_AGENTS).await;
+    // With this card nothing is sent unless the token goes with it.
+    let mut card = serde_json::to_value(cluster.project.agents.card("Fixer")).unwrap();
+    card["securitySchemes"] =
+        json!({ "key": { "httpAuthSecurityScheme": { "scheme": "Bearer" } } });
+    card["securityRequirements"] = json!([{ "schemes": { "key": { "list": [] } } }]);
+    cluster.project.write("cards.json", card.to_string());
+    let credentials = json!({ "Fixer": { "key": { "token": SECRET } } });
+    cluster.project.write("credentials.json", credentials.to_string());
+    let _worker = cluster.worker("--credentials credentials.json");
+    let run = Running::start(&mut cluster.command(RUN));
+    cluster.project.agents.wait_for_messages("Fixer", 1).await;
+
+    assert_eq!(run.stop(Signal::INT).await, Some(130));
+    assert_eq!(cluster.project.agents.cancels("Fixer").len(), 1);
+    let history = readable(&cluster.temporal("workflow show -w r").await);
+    assert!(history.contains("Fixer") && !history.contains(SECRET), "{history}");
+}
+
+#[tokio::test]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn an_agents_cap_holds_and_a_timeout_cancels_its_task() {
+    let two = FIX.replace("Fix }", "Fix }, { agent: Fixer, description: Again }");
+    let cluster = Cluster::new(&two, SLOW_AGENTS).await;
+    cluster.project.write("policy.yaml", "agents: { Fixer: { max_concurrent: 1 } }");
+    let _worker = cluster.worker("--policy policy.yaml");
+
+    let events = cluster.a2at(&format!("{RUN} --timeout 5 --json")).await.exits(1).json_lines();
+
+    let ends = ["agent_request", "task_response"];
+    let events =
+        Vec::from_iter(events.iter().filter(|it| ends.iter().any(|end| it["type"] == *end)));
+    assert_eq!(Vec::from_iter(events.iter().map(|it| &it["type"])), [ends, ends].concat());
+    assert_eq!(events[1]["data"]["errorCode"], "workflow.timeout");
+    assert_eq!(cluster.project.agents.cancels("Fixer").len(), 2);
+}
+
+/// All strings of a history, with its payloads decoded.
+fn readable(history: &Value) -> String {
+    match history {
+        Value::Object(members) => members.values().map(readable).collect(),
+        Value::Array(items) => items.iter().map(readable).collect(),
+        Value::String(text) => {
+            text.clone() + &String::from_utf8_lossy(&STANDARD.decode(text).unwrap_or_default())
+        }
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,261 @@
+//! Drives a scheduler from a Temporal workflow.
+//!
+//! Temporal stores a workflow task before it starts the activities that the task scheduled, so
+//! every fact is durable before the traffic that follows from it.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+
+use futures::FutureExt;
+use temporalio_sdk::{WaitConditionOptions, WorkflowCancellationToken, WorkflowContext};
+use workflow_engine::journal::Transcript;
+use workflow_engine::machine::{Action, CallError, Fact, Report, Ticket, Work};
+use workflow_engine::{Command, ExecutionResult, Failure, Moment, RunStatus};
+
+use super::flights::{Departure, Errand, Flights, Landing};
+use super::places::Places;
+use super::{Handover, LONGEST, PsopRun, now};
+use crate::limits::{self, FULL_HISTORY, History, LONG_HISTORY};
+
+pub(super) struct Driver<'a> {
+    context: &'a WorkflowContext<PsopRun>,
+    flights: Flights<'a>,
+    places: Places,
+    /// Traffic with agents that waits for room. It goes before callbacks.
+    traffic: VecDeque<Departure>,
+    callbacks: VecDeque<Departure>,
+    /// What this execution began with; `None` once the transcript has outgrown a payload.
+    inherited: Option<Handover>,
+    /// The length of the transcript that is not in this execution's history.
+    inherited_length: usize,
+    /// The bytes of input that this execution and its activities were given.
+    input_bytes: usize,
+    is_cancelled: bool,
+}
+
+/// How an execution ends.
+pub(super) enum End {
+    Finished(Arc<ExecutionResult>),
+    Continued(Handover),
+}
+
+/// What becomes of new work, given the size of the history.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Intake {
+    Open,
+    /// It waits for the next execution.
+    Held,
+    /// It fails, since there can be no next execution.
+    Closed,
+}
+
+impl<'a> Driver<'a> {
+    pub(super) fn new(
+        context: &'a WorkflowContext<PsopRun>,
+        run: &Transcript,
+        inherited: &Handover,
+    ) -> Result<Self, String> {
+        Ok(Self {
+            context,
+            flights: Flights::new(context),
+            places: Places::new(run.setup().decode().map_err(|error| error.to_string())?),
+            traffic: VecDeque::new(),
+            callbacks: VecDeque::new(),
+            inherited: Some(inherited.clone()),
+            inherited_length: inherited.length(),
+            input_bytes: limits::size_of(inherited),
+            is_cancelled: false,
+        })
+    }
+
+    pub(super) async fn drive(mut self) -> End {
+        let mut landed = Vec::new();
+        loop {
+            if let Some(end) = self.context.state_mut(|run| self.turn(run.begun_mut(), landed)) {
+                return end;
+            }
+            landed = self.news().await;
+        }
+    }
+
+    /// Waits until a flight ends, a person answers or the run is to be cancelled.
+    async fn news(&mut self) -> Vec<(Ticket, Landing)> {
+        let context = self.context;
+        let length = |run: &PsopRun| run.begun().lines().len();
+        let before = context.state(length);
+        let mut options = WaitConditionOptions::default();
+        options.cancellation_token = self.is_cancelled.then(WorkflowCancellationToken::new);
+        let mut told =
+            pin!(context.wait_condition_with_options(|run| length(run) > before, options));
+        poll_fn(|waker| match self.flights.poll(waker) {
+            landed if landed.is_empty() => told.poll_unpin(waker).map(|_| landed),
+            landed => Poll::Ready(landed),
+        })
+        .await
+    }
+
+    fn turn(&mut self, run: &mut Transcript, landed: Vec<(Ticket, Landing)>) -> Option<End> {
+        for (ticket, landing) in landed {
+            match landing {
+                Landing::Reports(all) => {
+                    all.into_iter().for_each(|it| self.report(run, ticket, it))
+                }
+                Landing::Rested(agent) if run.scheduler().is_current(ticket) => {
+                    self.places.queue(ticket, agent);
+                }
+                Landing::Rested(_) => {}
+                Landing::Unsent(send) if run.scheduler().is_unanswered_send(ticket) => {
+                    self.traffic.push_back(*send);
+                }
+                Landing::Unsent(_) => self.report(run, ticket, held_back()),
+            }
+        }
+        if !self.is_cancelled && self.context.cancellation_token().is_cancelled() {
+            self.is_cancelled = true;
+            self.apply(run, Fact::Command(Command::Cancel));
+        }
+        loop {
+            while let Some(action) = run.poll_action() {
+                self.act(run, action);
+            }
+            if let Some(result) = run.scheduler().result() {
+                return Some(End::Finished(Arc::clone(result)));
+            }
+            if let Some(handover) = self.hand_over(run) {
+                return Some(End::Continued(handover));
+            }
+            if !self.start_next(run) {
+                break;
+            }
+        }
+        if run.scheduler().status() != RunStatus::Parked {
+            self.apply(run, Fact::Park);
+        }
+        None
+    }
+
+    fn act(&mut self, run: &mut Transcript, action: Action) {
+        match action {
+            Action::Stop { job } => {
+                self.flights.recall(job);
+                self.places.release(job);
+            }
+            // A worker hears of a cancellation at its next heartbeat, and that is the send's grace.
+            Action::Hurry { ticket, .. } if self.flights.contains(ticket) => {
+                self.flights.recall(ticket.job);
+            }
+            Action::Hurry { ticket, .. } => {
+                let queued = self.traffic.iter().position(|it| it.ticket == ticket);
+                let unsent = queued.and_then(|position| self.traffic.remove(position));
+                self.report(run, ticket, unsent.map_or(Report::Expired, |_| held_back()));
+            }
+            Action::Start { ticket, work, deadline } => {
+                self.flights.recall(ticket.job);
+                self.queue(ticket, work, deadline, run.last_at());
+            }
+        }
+    }
+
+    fn queue(&mut self, ticket: Ticket, work: Work, deadline: Option<Moment>, at: Moment) {
+        let time_left = deadline.map_or(LONGEST, |deadline| deadline.since(at));
+        let departure = |errand| Departure { ticket, errand, time_left };
+        match work {
+            Work::Callback(it) => self.callbacks.push_back(departure(Errand::Callback(it))),
+            Work::Agent(call) => {
+                self.places.occupy(ticket.job, &call.agent);
+                self.traffic.push_back(departure(Errand::Agent(call)));
+            }
+            Work::Clear { agent, delay } if delay.is_zero() => self.places.queue(ticket, agent),
+            Work::Clear { agent, delay } => {
+                self.places.release(ticket.job);
+                self.flights.rest(ticket, agent, delay);
+            }
+        }
+    }
+
+    /// Deals with one piece of queued work, and tells whether there was one that could go.
+    fn start_next(&mut self, run: &mut Transcript) -> bool {
+        if let Some(departure) = self.traffic.pop_front() {
+            return self.launch(run, departure).map(|it| self.traffic.push_front(it)).is_none();
+        }
+        match self.intake(run) {
+            Intake::Held => false,
+            Intake::Closed => {
+                let callback = self.callbacks.pop_front().map(|it| it.ticket);
+                let Some(ticket) = callback.or_else(|| self.places.turn_away()) else {
+                    return false;
+                };
+                self.report(run, ticket, Report::Failed(limits::exceeded(HISTORY_IS_FULL)));
+                true
+            }
+            Intake::Open => {
+                if let Some(ticket) = self.places.grant(|it| run.scheduler().is_current(it)) {
+                    self.report(run, ticket, Report::Cleared);
+                    return true;
+                }
+                let Some(departure) = self.callbacks.pop_front() else { return false };
+                self.launch(run, departure).map(|it| self.callbacks.push_front(it)).is_none()
+            }
+        }
+    }
+
+    /// Gives the departure back if it has to wait for room.
+    fn launch(&mut self, run: &mut Transcript, departure: Departure) -> Option<Departure> {
+        if !run.scheduler().is_current(departure.ticket) {
+            return None;
+        }
+        if !self.flights.has_slot_for(&departure.errand) {
+            return Some(departure);
+        }
+        match departure.errand.size() {
+            Ok(bytes) if !self.flights.has_room_for(bytes) => return Some(departure),
+            Ok(bytes) => {
+                self.input_bytes += bytes;
+                self.flights.launch(departure, bytes);
+            }
+            Err(refusal) => self.report(run, departure.ticket, *refusal),
+        }
+        None
+    }
+
+    /// Continues as new when that is due and only waits are under way, which are taken up again.
+    fn hand_over(&mut self, run: &Transcript) -> Option<Handover> {
+        let is_due = self.context.continue_as_new_suggested() || self.intake(run) == Intake::Held;
+        if !is_due
+            || self.flights.has_calls()
+            || !self.traffic.iter().all(|departure| departure.errand.is_wait())
+        {
+            return None;
+        }
+        self.inherited.take()?.extended(run)
+    }
+
+    fn intake(&self, run: &Transcript) -> Intake {
+        let bytes = self.input_bytes + run.lines().len() - self.inherited_length;
+        let history = History { events: self.context.history_length(), bytes };
+        match self.inherited {
+            Some(_) if history.reaches(LONG_HISTORY) => Intake::Held,
+            None if history.reaches(FULL_HISTORY) => Intake::Closed,
+            _ => Intake::Open,
+        }
+    }
+
+    fn report(&self, run: &mut Transcript, ticket: Ticket, report: Report) {
+        self.apply(run, Fact::Report(ticket, report));
+    }
+
+    /// What is refused is of no interest: news of work that was replaced, or parking a busy run.
+    fn apply(&self, run: &mut Transcript, fact: Fact) {
+        drop(run.apply(now(self.context), fact));
+    }
+}
+
+fn held_back() -> Report {
+    Report::Broke(CallError::not_sent(Failure::new(Failure::CANCELLED, "it was never sent")))
+}
+
+const HISTORY_IS_FULL: &str = "the run has more data than Temporal can keep for it: have agents \
+    return references to large results, or use the embedded driver";
