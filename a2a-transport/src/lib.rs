@@ -56,6 +56,8 @@ mod rest;
 mod server;
 pub mod sse;
 
+/// The A2A types that this crate takes and returns.
+pub use a2a_spec;
 #[cfg(feature = "server")]
 pub use body::Body;
 #[cfg(feature = "client")]
