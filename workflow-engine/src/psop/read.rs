@@ -190,7 +190,8 @@ impl Reader {
         }
         for member in unknown {
             let absent = keys.into_iter().zip(values).filter(|(_, value)| value.is_none());
-            self.problems.extend(slip(&member, absent.map(|(key, _)| key)));
+            let problem = slip(&member, absent.map(|(key, _)| key));
+            self.problems.extend(problem.or_else(|| misplaced(&member)));
         }
         values
     }
@@ -230,6 +231,21 @@ fn slip(
     })
 }
 
+/// The error for a key that would shape the graph at another level, as after a slip in YAML's
+/// indentation. Ignoring it would drop a condition, or start a later step at once.
+fn misplaced(member: &Member<'_>) -> Option<Problem> {
+    let home = match &*member.name {
+        "condition" => "an item of `next`, beside `step`",
+        "next" | "subtasks" => "a step, beside `name`",
+        _ => return None,
+    };
+    let problem = || format!("`{}` has no effect here", member.name);
+    let is_set = member.value.kind() != Kind::Null;
+    is_set.then(|| {
+        member.key.problem("misplaced_key", problem()).with_fix(format!("move it into {home}"))
+    })
+}
+
 /// Collects without spare room, which would outweigh the one or two items of most steps.
 fn tight<T>(mut items: impl Iterator<Item = T>) -> Vec<T> {
     let mut all = Vec::from_iter(items.next());
@@ -255,10 +271,12 @@ const WITHOUT_STEPS: [&str; 9] = [
 const OF_TASKS: [&str; 5] = ["task_id", "status", "binding", "role_version", "binding_group"];
 
 /// Other words for the keys whose silent loss would change what runs.
-const SYNONYMS: [(&str, &str); 7] = [
+const SYNONYMS: [(&str, &str); 9] = [
     ("when", "condition"),
     ("if", "condition"),
     ("cond", "condition"),
+    ("guard", "condition"),
+    ("条件", "condition"),
     ("tasks", "subtasks"),
     ("task", "subtasks"),
     ("next_step", "next"),
