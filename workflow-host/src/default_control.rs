@@ -43,18 +43,8 @@ impl ControlPoint for DefaultControl {
     }
 
     async fn on_self_task(&self, request: TaskRequest) -> Result<TaskResult, CallbackError> {
-        let upstream = &request.workflow_input.upstream_results;
-        let tasks = upstream.iter().flat_map(|step| succeeded(&step.task_results));
-        let mut bytes = 0;
-        // Local steps that each pass on all before them would double their outputs every time.
-        let outputs = tasks.flat_map(own_outputs).map(|output| {
-            bytes += output.get().len() + size_of::<Json>();
-            (bytes <= MAX_PASSED_ON).then(|| output.clone())
-        });
-        outputs.collect::<Option<Vec<_>>>().map(TaskResult::success).ok_or_else(|| {
-            let limit = MAX_PASSED_ON >> 20;
-            CallbackError::other(format!("the upstream outputs are larger than {limit} MiB"))
-        })
+        check_size(&request)?;
+        Ok(TaskResult::success(upstream_tasks(&request).flat_map(own_outputs).cloned()))
     }
 
     async fn on_route(&self, request: RouteRequest) -> Result<RouteDecision, CallbackError> {
@@ -70,6 +60,7 @@ impl ControlPoint for DefaultControl {
 }
 
 pub(crate) fn default_content(request: &TaskRequest) -> Result<MessageContent, CallbackError> {
+    check_size(request)?;
     let instruction = Some(&request.instruction).filter(|text| !text.trim().is_empty());
     let input = match &request.input {
         TaskInput::Text(text) if *text == request.instruction => None,
@@ -103,8 +94,27 @@ pub(crate) fn succeeded<T: AsRef<TaskExecutionResult>>(
     tasks.iter().map(AsRef::as_ref).filter(|task| task.status == TaskStatus::Success)
 }
 
-/// The outputs of a task without any briefing that the agent echoed, which would otherwise nest
-/// one level deeper with every step.
+fn upstream_tasks(request: &TaskRequest) -> impl Iterator<Item = &TaskExecutionResult> {
+    request.workflow_input.upstream_results.iter().flat_map(|step| succeeded(&step.task_results))
+}
+
+/// Steps that each pass on all that came before them would double their outputs every time.
+fn check_size(request: &TaskRequest) -> Result<(), CallbackError> {
+    let mut bytes = 0;
+    let fits = upstream_tasks(request).flat_map(|task| &task.outputs).all(|output| {
+        bytes += output.get().len() + size_of::<Json>();
+        bytes <= MAX_PASSED_ON_MIB << 20
+    });
+    fits.then_some(()).ok_or_else(|| {
+        CallbackError::other(format!(
+            "the upstream outputs are larger than {MAX_PASSED_ON_MIB} MiB; \
+             select fewer with `context_from`, or say in a policy what to pass on"
+        ))
+    })
+}
+
+/// The outputs of a task without any briefing that the agent echoed, as data or as JSON text, which
+/// would otherwise nest one level deeper with every step.
 fn own_outputs(task: &TaskExecutionResult) -> impl Iterator<Item = &Json> {
     #[derive(Deserialize)]
     struct Echo {
@@ -116,7 +126,11 @@ fn own_outputs(task: &TaskExecutionResult) -> impl Iterator<Item = &Json> {
         _step: IgnoredAny,
     }
 
-    task.outputs.iter().filter(|output| !(output.is_object() && output.decode::<Echo>().is_ok()))
+    let is_echo = |json: &str| json.starts_with('{') && serde_json::from_str::<Echo>(json).is_ok();
+    task.outputs.iter().filter(move |output| match output.get() {
+        json if json.starts_with("\"{") => !output.as_string().is_some_and(|text| is_echo(&text)),
+        json => !is_echo(json),
+    })
 }
 
 /// The data part that tells an agent where its task stands in the run.
@@ -166,4 +180,4 @@ struct UpstreamTask<'a> {
     outputs: Vec<&'a Json>,
 }
 
-const MAX_PASSED_ON: usize = 16 << 20;
+const MAX_PASSED_ON_MIB: usize = 16;

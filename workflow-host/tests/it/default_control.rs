@@ -73,3 +73,28 @@ async fn outputs_that_keep_doubling_are_refused() {
         workflow_engine::WorkflowExecutor::new(bench.workflow, control, &bench.client).run().await;
     assert_holds(&result.history.last().unwrap().error, "larger than 16 MiB");
 }
+
+#[tokio::test]
+async fn a_briefing_that_comes_back_as_text_is_not_passed_on() {
+    let echo = r#"'{"stepName":"s0","runtimeIntent":"","upstreamResults":[]}'"#;
+    let agents = format!(
+        "agents: [{{ name: A, steps: [{{ artifact: {echo} }}, {{ artifact: '{{own}}' }}] }}]"
+    );
+    let steps = chain(2, "subtasks: [{ agent: A, description: Go }]");
+    let bench = Bench::new(&format!("steps:\n{steps}"), &agents);
+    run(&bench).await;
+    assert_holds(&bench.sent("A")[1], r#""outputs":["{own}"]"#);
+}
+
+#[tokio::test]
+async fn upstream_outputs_too_large_for_a_message_fail_the_task_unsent() {
+    let steps = chain(20, "context_from: '*', subtasks: [{ agent: Big, description: Go }]");
+    let agents =
+        format!("agents: [{{ name: Big, steps: [{{ artifact: {} }}] }}]", "x".repeat(6 << 20));
+    let bench = Bench::new(&format!("steps:\n{steps}"), &agents);
+    let control = DefaultControl::new(&bench.mock.cards());
+    let result =
+        workflow_engine::WorkflowExecutor::new(bench.workflow, control, &bench.client).run().await;
+    assert_holds(&result.history.last().unwrap().error, "select fewer with `context_from`");
+    assert_eq!(bench.mock.messages("Big").len(), 3);
+}
