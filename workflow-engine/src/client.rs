@@ -11,10 +11,10 @@ use a2a_spec::{
     Text,
 };
 use indexmap::IndexMap;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::machine::Limits;
+use crate::places::Places;
 use crate::{Failure, MessageContent, SendTask};
 
 /// The agents that tasks go to, by the names on their cards.
@@ -98,8 +98,12 @@ impl EngineClient {
         self.0.limits
     }
 
-    /// The places under the agent's concurrency cap, if it has one.
-    pub fn places(&self, name: &str) -> Option<&Arc<Semaphore>> {
+    /// The agent's concurrency cap, if it has one.
+    pub fn max_concurrent(&self, name: &str) -> Option<usize> {
+        self.places(name).map(|places| places.cap)
+    }
+
+    pub(crate) fn places(&self, name: &str) -> Option<&Arc<Places>> {
         self.0.agents.get(name)?.places.as_ref()
     }
 
@@ -125,7 +129,7 @@ impl EngineClient {
 pub(crate) struct Agent {
     pub(crate) card: AgentCard,
     pub(crate) api: Arc<dyn A2aApi>,
-    places: Option<Arc<Semaphore>>,
+    places: Option<Arc<Places>>,
 }
 
 impl fmt::Debug for Agent {
@@ -205,7 +209,7 @@ impl ClientBuilder {
                 return Err(ClientError::BlankName);
             }
             let cap = self.caps.remove(&name).or(self.default_cap);
-            agent.places = cap.map(|cap| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS))));
+            agent.places = cap.map(Places::new);
             if let Some(twin) = agents.insert(name, agent) {
                 return Err(ClientError::DuplicateName(twin.card.name));
             }

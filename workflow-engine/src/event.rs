@@ -231,7 +231,7 @@ events! {
     }
     /// a task will be sent again, in this attempt, because of `cause`.
     TaskRetry = "task_retry" { #[serde(flatten)] task: Arc<TaskRef>, attempt: u32, cause: Failure }
-    /// a remote task could not be cancelled and may still be running.
+    /// a remote task was not stopped: it may still be running, or had already completed.
     CleanupFailed = "cleanup_failed" {
         #[serde(flatten)] task: Arc<TaskRef>,
         context_id: ContextId,

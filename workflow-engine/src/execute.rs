@@ -25,6 +25,7 @@ pub struct ExecutePsop {
     client: EngineClient,
     observers: Observers,
     trace: Option<TraceContext>,
+    setup: Option<Json>,
     waits_for_answers: bool,
     retries_failed: bool,
 }
@@ -38,7 +39,6 @@ struct NewRun {
     plan: Plan,
     runs: Option<Runs>,
     caller: Option<Caller>,
-    setup: Option<Json>,
     checks_agents: bool,
 }
 
@@ -50,13 +50,13 @@ impl ExecutePsop {
         client: &EngineClient,
     ) -> Self {
         let plan = Plan::new(workflow, &control, client.limits());
-        let run = NewRun { plan, runs: None, caller: None, setup: None, checks_agents: true };
+        let run = NewRun { plan, runs: None, caller: None, checks_agents: true };
         Self::from_source(Source::New(Box::new(run)), control, client)
     }
 
     /// Carries on a stored run that no live process owns.
     ///
-    /// Its workflow, intent, language, limits and setup are those it started with, so their setters
+    /// Its workflow, intent, language and limits are those it started with, so their setters
     /// have no effect. Commands [submitted](Runs::submit) meanwhile are applied first.
     pub fn resume(
         runs: &Runs,
@@ -74,6 +74,7 @@ impl ExecutePsop {
             client: client.clone(),
             observers: Observers::default(),
             trace: None,
+            setup: None,
             waits_for_answers: false,
             retries_failed: false,
         }
@@ -104,9 +105,10 @@ impl ExecutePsop {
         self.with_new(|run| run.caller = caller)
     }
 
-    /// Stores what the host needs in order to resume the run. It must hold no secret.
+    /// Stores what the host needs in order to resume the run. It must hold no secret. On a resumed
+    /// run it replaces what was stored.
     pub fn setup(self, setup: Json) -> Self {
-        self.with_new(|run| run.setup = Some(setup))
+        Self { setup: Some(setup), ..self }
     }
 
     /// Has a resumed run try its failed tasks and edges again.
@@ -133,7 +135,20 @@ impl ExecutePsop {
         self
     }
 
+    /// Replaces each event with any number of others, for the observers, the stream and
+    /// `on_finish`. If `mapper` panics, the event passes unchanged. The journal is not affected.
+    pub fn map_events<I: IntoIterator<Item = Event>>(
+        mut self,
+        mut mapper: impl FnMut(Event) -> I + Send + 'static,
+    ) -> Self {
+        self.observers.mapper = Some(Box::new(move |event| Vec::from_iter(mapper(event))));
+        self
+    }
+
     /// Sets what to await when the run finishes, before `close`. It gets all earlier events.
+    ///
+    /// A journaled run whose process dies before this has returned is listed as interrupted, and
+    /// resuming it calls this again.
     pub fn on_finish<F>(
         mut self,
         on_finish: impl FnOnce(Arc<ExecutionResult>, Vec<Event>) -> F + Send + 'static,
@@ -153,25 +168,23 @@ impl ExecutePsop {
 
     /// Starts the run as a stream of its events.
     pub async fn stream(self) -> Result<RunStream, RunError> {
-        let (sender, events) = mpsc::unbounded_channel();
-        let run = self.on_event(move |event| drop(sender.send(event.clone()))).start().await?;
-        Ok(RunStream { run, events })
+        RunStream::start(self).await
     }
 
     /// Starts the run. After an error, nothing was sent.
     pub async fn start(self) -> Result<Run, RunError> {
-        let Self { source, control, client, mut observers, waits_for_answers, .. } = self;
+        let Self { source, control, client, mut observers, mut setup, waits_for_answers, .. } =
+            self;
         let is_resumed = matches!(source, Source::Stored(..));
         let (scheduler, recorder, now) = match source {
             Source::New(run) => {
-                run.begin(&client, waits_for_answers, observers.want_events()).await?
+                run.begin(&client, setup.take(), waits_for_answers, observers.want_events()).await?
             }
             Source::Stored(runs, id) => {
                 let (recorder, replay) =
                     Recorder::claim(&runs, &id, observers.want_events()).await?;
-                if observers.on_finish.is_some() {
-                    observers.events = replay.events;
-                }
+                observers.recall(replay.events, recorder.has_concluded());
+                setup.take_if(|setup| *setup == replay.setup);
                 (replay.scheduler, Some(recorder), Moment::now().max(replay.last_at))
             }
         };
@@ -190,7 +203,7 @@ impl ExecutePsop {
             receipts: Vec::new(),
         };
         if is_resumed {
-            driver.take_over(self.retries_failed).await?;
+            driver.take_over(self.retries_failed, setup).await?;
         }
         let (reached, outcome) = oneshot::channel();
         tokio::spawn(driver.drive(reached));
@@ -215,10 +228,11 @@ impl NewRun {
     async fn begin(
         self,
         client: &EngineClient,
+        setup: Option<Json>,
         waits_for_answers: bool,
         events: bool,
     ) -> Result<(Scheduler, Option<Recorder>, Moment), RunError> {
-        let Self { mut plan, runs, caller, setup, checks_agents } = self;
+        let Self { mut plan, runs, caller, checks_agents } = self;
         Plan::check_id(&plan.id)?;
         if checks_agents {
             plan.check_agents(client)?;

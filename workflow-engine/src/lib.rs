@@ -46,12 +46,14 @@ pub mod journal;
 pub mod machine;
 mod moment;
 pub mod perform;
+mod places;
 pub mod psop;
 mod question;
 mod response;
 mod result;
 mod run;
 mod send_task;
+mod stream;
 
 pub use client::{ClientBuilder, ClientError, EngineClient};
 pub use content::{MessageContent, ReceivedMessage};
@@ -70,7 +72,14 @@ pub use response::SendMessageResult;
 pub use result::{
     ExecutionResult, HistoryEntry, StepOutputs, TaskExecutionResult, TaskResult, TaskStatus,
 };
-pub use run::{Outcome, Run, RunError, RunHandle, RunStream};
+pub use run::{Outcome, Run, RunError, RunHandle};
 pub use send_task::SendTask;
+pub use stream::RunStream;
 /// The type of local task ids.
 pub use uuid::Uuid;
+
+/// Keeps the examples in the manual compiling.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/control-points.md")]
+#[doc = include_str!("../../docs/durability.md")]
+struct Manual;

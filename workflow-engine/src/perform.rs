@@ -256,27 +256,27 @@ impl<'a> Remote<'a> {
         Report::Found(self.get(&id, None).await.ok().map(Box::new))
     }
 
-    /// The error says why the task may still be running.
+    /// The error says why the task may have taken effect, or may yet.
     async fn cancel(self, id: Option<TaskId>) -> Result<(), Text> {
         let describe = |error: A2aError| Failure::from(error).message;
         let id = match id {
             Some(id) => id,
             None => match self.find().await.map_err(describe)? {
-                Some(task) if task.status.state.is_terminal() => return Ok(()),
+                Some(task) if task.status.state.is_terminal() => return has_stopped(&task),
                 Some(task) => task.id,
                 None => return Err("the agent shows no task for the message yet".into()),
             },
         };
         let request = CancelTaskRequest::new(&id);
         let error = match self.agent.api.cancel_task(self.context.clone(), request).await {
-            Ok(_) => return Ok(()),
+            Ok(task) => return has_stopped(&task),
             Err(error) => error,
         };
         match error.kind() {
             ErrorKind::TaskNotFound => Ok(()),
             // The task has ended, or the agent will not stop it.
             ErrorKind::TaskNotCancelable => match self.get(&id, Some(0)).await {
-                Ok(task) if task.status.state.is_terminal() => Ok(()),
+                Ok(task) if task.status.state.is_terminal() => has_stopped(&task),
                 _ => Err(describe(error)),
             },
             _ => Err(describe(error)),
@@ -326,10 +326,19 @@ impl Items {
     }
 }
 
+fn has_stopped(task: &Task) -> Result<(), Text> {
+    match task.status.state {
+        TaskState::Completed => Err(ALREADY_COMPLETED.into()),
+        state if state.is_active() => Err("the agent took the cancel and is still at work".into()),
+        _ => Ok(()),
+    }
+}
+
 fn not_sent(failure: Failure) -> BoxStream<'static, Report> {
     stream::iter([Report::Broke(CallError::not_sent(failure))]).boxed()
 }
 
+pub(crate) const ALREADY_COMPLETED: &str = "the agent had already completed the task";
 /// The pause before the first poll.
 pub(crate) const FIRST_POLL: Duration = Duration::from_millis(100);
 const LINGER: Duration = Duration::from_millis(250);

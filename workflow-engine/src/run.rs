@@ -5,12 +5,11 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use a2a_spec::Text;
-use futures_util::Stream;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::driver::Order;
 use crate::psop::Problems;
-use crate::{Answer, Command, Event, ExecutionResult, JournalError, Question, Refusal};
+use crate::{Answer, Command, ExecutionResult, JournalError, Question, Refusal};
 
 /// A run that is under way. It goes on whether or not it is awaited.
 ///
@@ -46,37 +45,6 @@ impl Future for Run {
 impl Drop for Run {
     fn drop(&mut self) {
         self.handle.detach();
-    }
-}
-
-/// A [`Run`] as the stream of its events, which ends when the run stops. Dropping it drops the run.
-///
-/// The run never waits for the reader: unread events are kept.
-#[derive(Debug)]
-#[must_use = "dropping a run stops it"]
-pub struct RunStream {
-    pub(crate) run: Run,
-    pub(crate) events: mpsc::UnboundedReceiver<Event>,
-}
-
-impl RunStream {
-    /// A way to cancel the run or answer it from elsewhere.
-    pub fn handle(&self) -> RunHandle {
-        self.run.handle()
-    }
-
-    /// Waits for the run to stop, skipping the events that are left.
-    pub async fn outcome(self) -> Result<Outcome, RunError> {
-        drop(self.events);
-        self.run.await
-    }
-}
-
-impl Stream for RunStream {
-    type Item = Event;
-
-    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
-        self.events.poll_recv(context)
     }
 }
 

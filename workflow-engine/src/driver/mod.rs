@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use a2a_spec::Text;
+use a2a_spec::{Json, Text};
 use tokio::sync::{mpsc, oneshot};
 
 pub(crate) use self::clock::Clock;
@@ -20,7 +20,7 @@ pub(crate) use self::observers::Observers;
 use self::operations::News;
 pub(crate) use self::operations::Operations;
 use crate::journal::Recorder;
-use crate::machine::{Action, Callback, Fact, Report, Scheduler, Ticket, Work};
+use crate::machine::{Action, Callback, Fact, Report, RunStatus, Scheduler, Ticket, Work};
 use crate::{Command, ControlPoint, JournalError, Moment, Outcome, Refusal, RunError, perform};
 
 pub(crate) struct Driver {
@@ -51,21 +51,32 @@ pub(crate) type Receipt = oneshot::Sender<Result<(), Refusal>>;
 impl Driver {
     /// Takes the run as far as this process will, and reports how far that was.
     pub(crate) async fn drive(mut self, outcome: oneshot::Sender<Result<Outcome, RunError>>) {
-        let reached = self.take_turns().await;
-        let Self { scheduler, observers, operations, recorder, orders, receipts, .. } = self;
-        drop((scheduler, recorder, orders, receipts));
+        let mut reached = self.take_turns().await;
+        let owes_on_finish = self.owes_on_finish();
+        let Self { scheduler, mut observers, operations, mut recorder, clock, .. } = self;
+        drop((self.orders, self.receipts));
         let stragglers = operations.stop();
-        match &reached {
-            Ok(Outcome::Finished(result)) => observers.finish(Arc::clone(result)).await,
-            _ => drop(observers),
+        if let Ok(Outcome::Finished(result)) = &reached {
+            observers.finish(Arc::clone(result)).await;
+            if let (true, Some(recorder)) = (owes_on_finish, &mut recorder) {
+                let stored = recorder.commit(scheduler.status(), 0, clock.now(), true).await;
+                reached = stored.and(reached);
+            }
         }
+        drop((scheduler, recorder));
+        observers.close();
+        drop(observers);
         // Nobody may be waiting any more.
         drop(outcome.send(reached.map_err(RunError::from)));
         stragglers.await;
     }
 
     /// Picks up a replayed run, and what people have told it since.
-    pub(crate) async fn take_over(&mut self, retry_failed: bool) -> Result<(), RunError> {
+    pub(crate) async fn take_over(
+        &mut self,
+        retry_failed: bool,
+        new_setup: Option<Json>,
+    ) -> Result<(), RunError> {
         if !self.scheduler.status().is_finished() {
             self.apply(Fact::Resume)?;
         }
@@ -73,6 +84,12 @@ impl Driver {
             self.apply(Fact::Command(Command::RetryFailed))?;
         }
         self.read_mail().await?;
+        for (job, agent) in self.scheduler.at_agents() {
+            self.operations.occupy_place(job, agent);
+        }
+        if let Some(setup) = new_setup.filter(|_| self.scheduler.may_send()) {
+            self.apply(Fact::Setup(setup))?;
+        }
         if self.scheduler.may_send() {
             self.scheduler.plan().check_agents(self.operations.client())?;
         }
@@ -158,12 +175,25 @@ impl Driver {
     }
 
     async fn commit(&mut self, release: bool) -> Result<(), JournalError> {
+        // Until `on_finish` has returned the run is listed as unfinished, so a crash cannot skip it.
+        let (status, release) = if self.owes_on_finish() {
+            (RunStatus::Running, false)
+        } else {
+            (self.scheduler.status(), release)
+        };
         if let Some(recorder) = &mut self.recorder {
-            recorder.commit(&self.scheduler, self.clock.now(), release).await?;
+            let questions = self.scheduler.open_questions();
+            recorder.commit(status, questions, self.clock.now(), release).await?;
         }
         self.publish();
         self.receipts.drain(..).for_each(|receipt| drop(receipt.send(Ok(()))));
         Ok(())
+    }
+
+    fn owes_on_finish(&self) -> bool {
+        self.scheduler.status().is_finished()
+            && self.observers.on_finish.is_some()
+            && self.recorder.as_ref().is_some_and(|recorder| !recorder.has_concluded())
     }
 
     fn publish(&mut self) {

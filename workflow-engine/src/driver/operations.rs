@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_spec::{CallContext, Text, TraceContext};
 use futures_util::StreamExt;
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::machine::{AgentCall, AgentOperation, CallError, Report, Scheduler, Ticket};
 use crate::perform::Straggler;
+use crate::places::Place;
 use crate::{EngineClient, Failure, Moment, perform};
 
 pub(crate) struct Operations {
@@ -24,7 +24,7 @@ pub(crate) struct Operations {
     /// Calls that wait for the next commit.
     held: Vec<(Ticket, AgentCall)>,
     /// By job, its place under its agent's cap.
-    places: HashMap<usize, OwnedSemaphorePermit>,
+    places: HashMap<usize, Place>,
     /// Sends that were given up before they named their task. It is cancelled if they ever do.
     stragglers: HashMap<Ticket, Operation>,
     sender: mpsc::Sender<News>,
@@ -42,7 +42,7 @@ struct Operation {
 
 pub(super) enum News {
     Report(Ticket, Report),
-    Place(Ticket, Option<OwnedSemaphorePermit>),
+    Place(Ticket, Option<Place>),
 }
 
 impl Operations {
@@ -96,7 +96,7 @@ impl Operations {
                 sleep(delay).await;
             }
             match places {
-                Some(places) => News::Place(ticket, places.acquire_owned().await.ok()),
+                Some(places) => News::Place(ticket, Some(places.take().await)),
                 None => News::Place(ticket, None),
             }
         });
@@ -107,13 +107,19 @@ impl Operations {
     fn try_place(&mut self, job: usize, agent: &str) -> bool {
         let Some(places) = self.client.places(agent) else { return true };
         self.places.contains_key(&job)
-            || Arc::clone(places).try_acquire_owned().map(|it| self.places.insert(job, it)).is_ok()
+            || places.try_take().map(|place| self.places.insert(job, place)).is_some()
+    }
+
+    /// A resumed task is at its agent already, so it never queues.
+    pub(super) fn occupy_place(&mut self, job: usize, agent: &str) {
+        if let Some(places) = self.client.places(agent) {
+            self.places.entry(job).or_insert_with(|| places.occupy());
+        }
     }
 
     /// Keeps a call until [`launch`](Self::launch).
     pub(super) fn hold(&mut self, ticket: Ticket, call: AgentCall, deadline: Option<Moment>) {
-        // A resumed task is at its agent already, so it takes a place if it can and never queues.
-        self.try_place(ticket.job, &call.agent);
+        self.occupy_place(ticket.job, &call.agent);
         self.begin(ticket, deadline).cancel = Straggler::of(&call);
         self.held.push((ticket, call));
     }

@@ -80,7 +80,8 @@ impl Recorder {
         let lines = runs.journal().read(id, 0).await?;
         let (mut replay, facts) = Replay::start(&lines.text, events)?;
         replay.feed(facts, |_| {})?;
-        let stored = Some((replay.scheduler.status(), replay.scheduler.open_questions()));
+        let summary = runs.summary(id).await?;
+        let stored = Some((summary.status, summary.open_questions as usize));
         Ok((Self { stored, ..Self::new(runs, id, lease) }, replay))
     }
 
@@ -105,14 +106,19 @@ impl Recorder {
         Ok(commands)
     }
 
+    /// Whether the run is listed as finished, and nothing has happened since.
+    pub(crate) fn has_concluded(&self) -> bool {
+        self.lines.is_empty() && self.stored.is_some_and(|(status, _)| status.is_finished())
+    }
+
     /// Makes all that was recorded durable.
     pub(crate) async fn commit(
         &mut self,
-        scheduler: &Scheduler,
+        status: RunStatus,
+        questions: usize,
         at: Moment,
         release: bool,
     ) -> Result<(), JournalError> {
-        let (status, questions) = (scheduler.status(), scheduler.open_questions());
         let changed = self.stored.replace((status, questions)) != Some((status, questions));
         if self.lines.is_empty() && self.mail_taken.is_empty() && !changed && !release {
             return Ok(());
@@ -162,6 +168,9 @@ impl Replay {
         for line in text.lines() {
             let (at, fact) = serde_json::from_str(line).map_err(corrupt)?;
             see(&fact);
+            if let Fact::Setup(setup) = &fact {
+                self.setup = setup.clone();
+            }
             self.scheduler.apply(at, fact).map_err(corrupt)?;
             self.last_at = at;
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use a2a_spec::{A2aError, Delivery, ErrorKind, StreamResponse, Task, Text};
+use a2a_spec::{A2aError, Delivery, ErrorKind, Json, StreamResponse, Task, Text};
 use serde::{Deserialize, Serialize};
 
 use super::Ticket;
@@ -20,6 +20,8 @@ pub enum Fact {
     Park,
     /// A driver takes the run over. All work that was under way is [lost](Report::Lost).
     Resume,
+    /// The host replaced what it [pinned](crate::ExecutePsop::setup). Only a journal has a use for it.
+    Setup(Json),
 }
 
 /// News of a piece of work.
@@ -48,7 +50,7 @@ pub enum Report {
     Broke(CallError),
     /// What looking for a task found.
     Found(Option<Box<Task>>),
-    /// Cancelling is over. The text says why the task may still be running.
+    /// Cancelling is over. The text says why the task may have taken effect, or may yet.
     Cleaned(Option<Text>),
     /// The work's deadline passed.
     Expired,

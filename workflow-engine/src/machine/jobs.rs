@@ -25,7 +25,7 @@ impl Scheduler {
             asked: None,
             cancelled: false,
             task,
-            interaction: None,
+            interaction: self.state.unsettled.remove(&job),
         };
         self.follow(job, Box::new(live), Next::Work);
     }
@@ -65,8 +65,25 @@ impl Scheduler {
         self.feed(job, live, Input::Cancel);
     }
 
+    /// Withdraws the questions of these jobs that no answer could act on. A retry asks again.
+    pub(super) fn withdraw_moot_questions(&mut self, jobs: impl IntoIterator<Item = usize>) {
+        for job in jobs {
+            if self.live(job).is_some_and(|live| live.asked.is_some() && self.is_moot(live)) {
+                self.cancel_job(job);
+            }
+        }
+    }
+
+    /// Whether this is an edge that can start nothing, however it is decided.
+    fn is_moot(&self, live: &Live) -> bool {
+        live.task.is_none() && (self.has_failed() || self.state.steps[live.step].undecidable)
+    }
+
     fn feed(&mut self, job: usize, mut live: Box<Live>, input: Input) {
         let input = match input {
+            Input::Report(Report::Ask(_)) if self.setting.plan.can_ask && self.is_moot(&live) => {
+                Input::Cancel
+            }
             Input::Report(Report::Ask(prompt)) if self.setting.plan.can_ask => {
                 return self.follow(job, live, Next::Ask(prompt));
             }
@@ -124,6 +141,10 @@ impl Scheduler {
                 live.budget = Budget::Paused(self.setting.timeout(job));
                 self.start_work(job, &mut live);
             }
+            Next::Restart => {
+                live.interaction = None;
+                return self.follow(job, live, Next::Attempt);
+            }
             Next::Hurry(grace) => {
                 live.deadline = Some(self.now.after(grace));
                 self.queue.push_back(Queued::Hurry(Ticket { job, turn: live.turn }));
@@ -131,6 +152,8 @@ impl Scheduler {
             Next::Ask(prompt) => self.ask(job, &mut live, prompt),
             Next::Done(result) => {
                 self.close_job(job);
+                let unsettled = live.interaction.filter(|it| it.is_unsettled() && !live.cancelled);
+                self.state.unsettled.extend(unsettled.map(|interaction| (job, interaction)));
                 if let Some(task) = live.task {
                     self.end_task((live.step, job), task, result, live.cancelled);
                 }

@@ -85,17 +85,22 @@ impl Scheduler {
         self.check(&fact)?;
         self.now = now;
         self.state.status = RunStatus::Running;
+        let had_failed = self.has_failed();
         match fact {
             Fact::Report(ticket, report) => self.report(ticket.job, report),
             Fact::Command(Command::Answer { question, answer }) => self.answer(question, answer),
             Fact::Command(Command::Cancel) => self.cancel(),
             Fact::Command(Command::RetryFailed) => self.retry_failed(),
             Fact::Resume => self.resume(),
+            Fact::Setup(_) => {}
             Fact::Park => {
                 let questions = self.state.questions.len();
                 self.emit(|| EventKind::Parked { questions });
                 self.state.status = RunStatus::Parked;
             }
+        }
+        if self.has_failed() && !had_failed {
+            self.withdraw_moot_questions(Vec::from_iter(self.state.questions.values().copied()));
         }
         self.advance();
         Ok(())
@@ -116,7 +121,7 @@ impl Scheduler {
                 self.check_answer(live, answer).map_err(Refusal::Unfit)
             }
             Fact::Park if !self.only_waits_for_people() => Err(Refusal::Busy),
-            Fact::Park | Fact::Resume | Fact::Command(Command::Cancel) => Ok(()),
+            Fact::Park | Fact::Resume | Fact::Setup(_) | Fact::Command(Command::Cancel) => Ok(()),
         }
     }
 
@@ -195,6 +200,15 @@ impl Scheduler {
     /// Whether the run may yet give an agent work.
     pub(crate) fn may_send(&self) -> bool {
         !self.state.cancelled && !self.status().is_finished()
+    }
+
+    /// The jobs whose tasks are at work at an agent, each with its name.
+    pub(crate) fn at_agents(&self) -> impl Iterator<Item = (usize, &Text)> {
+        (0..self.state.slots.len()).filter_map(|job| {
+            let live = self.live(job).filter(|live| live.asked.is_none())?;
+            let agent = &live.task.as_ref()?.agent;
+            live.interaction.as_ref()?.is_at_agent().then_some((job, agent))
+        })
     }
 
     /// The stage of the step at this position.

@@ -37,6 +37,11 @@ pub(super) struct State {
     pub(super) failed_steps: Vec<usize>,
     /// Steps with an edge that could not be decided, and why.
     pub(super) failed_routes: Vec<(usize, Text)>,
+    /// Steps whose routing waits for a retry, since nobody is asked about an edge that can start
+    /// nothing.
+    pub(super) unrouted: Vec<usize>,
+    /// By job, the conversations of failed tasks that were not seen to stop.
+    pub(super) unsettled: BTreeMap<usize, Box<Interaction>>,
     /// The step and job of each task with a result, in finishing order.
     pub(super) history: Vec<(usize, usize)>,
     /// The job of each open question.
@@ -63,6 +68,9 @@ pub(super) struct Progress {
     /// Whether a task has won its race.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) won: bool,
+    /// Whether the callback of one of its edges has failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) undecidable: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

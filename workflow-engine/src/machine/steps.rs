@@ -126,6 +126,7 @@ impl Scheduler {
 
     /// Asks about the conditional edges that have no decision yet.
     fn start_routing(&mut self, step: usize) {
+        self.state.steps[step].undecidable = false;
         for (position, job) in self.setting.edges_of(step).enumerate() {
             if self.setting.steps()[step].next[position].is_conditional()
                 && !matches!(self.state.slots[job], Slot::Decided(_))
@@ -139,7 +140,11 @@ impl Scheduler {
     }
 
     pub(super) fn end_edge(&mut self, (step, job): (usize, usize), slot: Slot) {
+        let has_failed = matches!(slot, Slot::Undecidable(_));
         self.state.slots[job] = slot;
+        if has_failed && !mem::replace(&mut self.state.steps[step].undecidable, true) {
+            self.withdraw_moot_questions(self.setting.edges_of(step));
+        }
         self.state.steps[step].open -= 1;
         if self.state.steps[step].open == 0 && !self.state.cancelled {
             self.end_routing(step);
@@ -157,6 +162,15 @@ impl Scheduler {
                     format!("onRoute failed for edge {} -> {}: {cause}", source.name, edge.step);
                 return self.state.failed_routes.push((step, error.into()));
             }
+        }
+        let is_open = |job: usize| matches!(self.state.slots[job], Slot::Idle);
+        if edges().any(|(edge, job)| edge.is_conditional() && is_open(job)) {
+            // A retry may have come while the step's other edges were being decided.
+            return if self.has_failed() {
+                self.state.unrouted.push(step);
+            } else {
+                self.start_routing(step);
+            };
         }
         for ((edge, job), target) in edges().zip(setting.targets(step)) {
             let decision = match mem::take(&mut self.state.slots[job]) {
@@ -220,7 +234,8 @@ impl Scheduler {
         }
         state.history.retain(|(_, job)| matches!(state.slots[*job], Slot::Done(_)));
         state.ended.retain(|step| state.steps[*step].state == StepState::Succeeded);
-        for (step, _) in mem::take(&mut state.failed_routes) {
+        let failed = mem::take(&mut state.failed_routes).into_iter().map(|(step, _)| step);
+        for step in failed.chain(mem::take(&mut state.unrouted)) {
             self.start_routing(step);
         }
     }

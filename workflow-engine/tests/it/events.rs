@@ -123,6 +123,37 @@ async fn on_finish_runs_before_close_and_no_observer_can_break_a_run() {
 }
 
 #[tokio::test]
+async fn a_mapper_drops_and_repeats_events_and_cannot_lose_one_by_failing() {
+    let (sender, on_finish) = std::sync::mpsc::channel();
+    let run = ExecutePsop::new(workflow([]), host(), &no_agents())
+        .map_events(|event| match event.name() {
+            "start" => vec![event.clone(), event],
+            "workflow_complete" => vec![],
+            _ => panic!("on purpose"),
+        })
+        .on_finish(|_, events| async move { sender.send(as_json(&events)).unwrap() });
+    let (_, events) = observed(run).await;
+    assert_eq!(names(&events), ["start", "start", "complete", "close"]);
+    assert_eq!(on_finish.recv().unwrap(), events[..3]);
+}
+
+#[tokio::test]
+async fn an_unread_stream_skips_only_progress_past_its_bound() {
+    let (_mock, client) = mock([agent("site", vec![Does::progress("x".repeat(8 << 20)); 11])]);
+    let (sender, has_finished) = tokio::sync::oneshot::channel();
+    let steps = workflow([remote("a", "site")]);
+    let run = ExecutePsop::new(steps, host(), &client);
+    let run = run.on_finish(|_, _| async { sender.send(()).unwrap() });
+    let mut run = run.stream().await.unwrap();
+    has_finished.await.unwrap();
+    let events: Vec<_> = (&mut run).collect().await;
+    let last = events.last().unwrap();
+    assert!(run.skipped() >= 3);
+    assert_eq!((last.name(), last.seq), ("close", events.len() as u64 + run.skipped()));
+    assert!(events.iter().any(|event| event.name() == "agent_response"));
+}
+
+#[tokio::test]
 async fn layer_one_reports_no_lifecycle() {
     let (sender, events) = std::sync::mpsc::channel();
     let executor = WorkflowExecutor::new(workflow([]), host(), &no_agents());

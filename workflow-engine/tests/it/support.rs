@@ -127,6 +127,7 @@ pub(crate) struct Puppet {
     replies: Mutex<VecDeque<Vec<Beat>>>,
     /// One for each read of the task. The last repeats.
     polls: Mutex<VecDeque<Beat>>,
+    cancel: Mutex<Option<Beat>>,
     pub(crate) sent: Mutex<Vec<(CallContext, SendMessageRequest)>>,
     pub(crate) cancelled: Mutex<Vec<TaskId>>,
 }
@@ -147,6 +148,21 @@ impl Puppet {
     pub(crate) fn polled(self: Arc<Self>, polls: impl IntoIterator<Item = Beat>) -> Arc<Self> {
         self.polls.lock().extend(polls);
         self
+    }
+
+    pub(crate) fn cancel_gives(self: Arc<Self>, answer: Beat) -> Arc<Self> {
+        *self.cancel.lock() = Some(answer);
+        self
+    }
+
+    /// Replaces what is left of the script.
+    pub(crate) fn then(
+        &self,
+        replies: impl IntoIterator<Item = Vec<Beat>>,
+        polls: impl IntoIterator<Item = Beat>,
+    ) {
+        *self.replies.lock() = replies.into_iter().collect();
+        *self.polls.lock() = polls.into_iter().collect();
     }
 
     pub(crate) fn card() -> AgentCard {
@@ -250,7 +266,8 @@ impl A2aApi for Puppet {
         request: CancelTaskRequest,
     ) -> Result<Task, A2aError> {
         self.cancelled.lock().push(request.id);
-        Ok(Task::default())
+        let answer = self.cancel.lock().clone().unwrap_or_else(|| task("CANCELED"));
+        answer.play(self.context()).await.expect("a cancel does not pause")
     }
 }
 

@@ -42,8 +42,8 @@ impl Activities {
         limits.max_negotiation_exchanges =
             run.max_negotiation_exchanges.unwrap_or(limits.max_negotiation_exchanges);
         let caps = self.client.cards().filter_map(|card| {
-            let places = self.client.places(&card.name)?.available_permits();
-            Some((card.name.as_str().into(), places.max(1)))
+            let places = self.client.max_concurrent(&card.name)?;
+            Some((card.name.as_str().into(), places))
         });
         let prepared = Prepared { plan, caps: caps.collect() };
         limits::check_size("the workflow", &prepared).map_err(|it| refusal(it.to_string()))?;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_spec::{Delivery, Json, Text};
+use a2a_spec::{Delivery, Json, TaskState, Text};
 
 use super::{Ending, Input, Interaction, Next, Phase, STOP_GRACE, Scope};
 use crate::machine::{Report, backoff};
+use crate::perform::ALREADY_COMPLETED;
 use crate::response::outputs;
 use crate::{EventKind, Failure, TaskResult};
 
@@ -48,7 +49,9 @@ impl Interaction {
         if !self.has_ended_remotely() && (self.task_id.is_some() || self.unanswered) {
             self.enter(Phase::Cleaning(ending))
         } else {
-            self.report_failure(ending, None, scope)
+            let is_done = self.response.state() == Some(TaskState::Completed);
+            let too_late = is_done && !self.host.is_aborted();
+            self.report_failure(ending, too_late.then(|| ALREADY_COMPLETED.into()), scope)
         }
     }
 
@@ -85,6 +88,10 @@ impl Interaction {
         cleanup_error: Option<Text>,
         scope: &mut Scope<'_>,
     ) -> Next {
+        let retry = scope.setting.options(scope.job).retry;
+        self.unsettled = cleanup_error.is_some()
+            && !self.host.is_aborted()
+            && !retry.is_some_and(|retry| retry.safe_to_repeat);
         if let Some(error) = cleanup_error {
             failure.details.insert("cleanupError", Json::string(&error));
             scope.emit(|task| EventKind::CleanupFailed {
@@ -103,6 +110,10 @@ impl Interaction {
         }
         let received_messages: Arc<[_]> = self.response.received().collect();
         let outputs = outputs(&received_messages, false);
+        if self.unsettled {
+            (self.response, self.received) = Default::default();
+            self.phase = Phase::Settling { cause: failure.clone(), tries: 0 };
+        }
         Next::Done(TaskResult { outputs, received_messages, ..failure.into() })
     }
 

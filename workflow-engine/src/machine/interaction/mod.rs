@@ -34,6 +34,9 @@ pub(super) struct Interaction {
     message_id: MessageId,
     /// Whether that message may have reached the agent, with no word of it since.
     unanswered: bool,
+    /// Whether the task failed here and was not seen to stop at the agent, so that a person's retry
+    /// looks for it before it sends anything.
+    unsettled: bool,
     response: Response,
     /// The weight of all that the agent has sent in this conversation.
     received: usize,
@@ -112,6 +115,8 @@ pub(super) enum Next {
     Attempt,
     /// The work goes on for at most this long.
     Hurry(Duration),
+    /// The conversation is given up, and the task starts over at its callback.
+    Restart,
     Ask(Text),
     Done(TaskResult),
 }
@@ -156,6 +161,7 @@ impl Interaction {
             task_id: None,
             message_id: scope.new_message_id(),
             unanswered: false,
+            unsettled: false,
             response: Response::default(),
             received: 0,
             host: Host::new(&first.extensions, scope.setting.plan.limits.max_negotiation_exchanges),
@@ -172,6 +178,7 @@ impl Interaction {
             (Phase::Sending | Phase::Waiting { .. }, input) => self.receive(input, scope),
             (Phase::Settling { .. }, Told(Report::Found(task))) => self.settle(task, scope),
             (Phase::Deciding { .. }, Told(Report::Reply(reply))) => self.reply(reply, scope),
+            (Phase::Doubting { .. }, Input::Resend) if self.unsettled => Next::Restart,
             (Phase::Doubting { .. }, Input::Resend) => {
                 self.enter(Phase::Clearing { delay: Duration::ZERO });
                 Next::Attempt
@@ -180,7 +187,10 @@ impl Interaction {
                 self.enter(Phase::Settling { cause: cause.clone(), tries: 0 });
                 Next::Attempt
             }
-            (Phase::Doubting { .. }, Told(Report::Result(result))) => Next::Done(result),
+            (Phase::Doubting { .. }, Told(Report::Result(result))) => {
+                self.unsettled = false;
+                Next::Done(result)
+            }
             (_, Told(Report::Lost)) => Next::Work,
             (_, input) => self.stop(input, scope),
         }
@@ -240,6 +250,15 @@ impl Interaction {
 
     pub(super) fn has_open_send(&self) -> bool {
         matches!(self.phase, Phase::Sending | Phase::Stopping(_))
+    }
+
+    /// Whether it holds a place under the agent's cap, and does not queue for one.
+    pub(super) fn is_at_agent(&self) -> bool {
+        !matches!(self.phase, Phase::Clearing { .. })
+    }
+
+    pub(super) fn is_unsettled(&self) -> bool {
+        self.unsettled
     }
 
     pub(super) fn artifacts(&self) -> &[Artifact] {

@@ -163,6 +163,11 @@ impl Interaction {
     /// Takes what a search found. Finding nothing proves nothing, so it never permits a resend.
     pub(super) fn settle(&mut self, found: Option<Box<Task>>, scope: &mut Scope<'_>) -> Next {
         if let Some(task) = found.filter(|task| self.shows_message(task)) {
+            let state = task.status.state;
+            if mem::take(&mut self.unsettled) && !state.is_active() && state != TaskState::Completed
+            {
+                return Next::Restart;
+            }
             return match self.take_item(StreamResponse::Task(*task), scope) {
                 Ok(()) => self.conclude(true, scope),
                 Err(failure) => self.fail(failure, false, scope),
@@ -187,6 +192,7 @@ impl Interaction {
     /// its id, or by the task having moved on from the proposal that it answered.
     fn shows_message(&self, task: &Task) -> bool {
         self.task_id.is_none()
+            || !self.unanswered
             || task.status.state != TaskState::InputRequired
             || task.history.iter().any(|message| message.message_id == self.message_id)
             || self.holds_new_proposal(task)

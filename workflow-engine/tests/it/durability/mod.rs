@@ -2,6 +2,8 @@
 
 mod cutting;
 mod people;
+mod resuming;
+mod retrying;
 mod storage;
 
 use workflow_engine::psop::CheckedWorkflow;
