@@ -1,5 +1,7 @@
 //! From what the command line names to a client and a control point, now or days later.
 
+mod masked_cards;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -16,13 +18,16 @@ use workflow_host::{Host, Policy};
 
 use crate::exit::Failure;
 use crate::options::connect::ConnectOptions;
+use crate::options::host::CardSources;
 use crate::terminal::{note, plain};
 
 /// Everything that a run needs besides its workflow. The journal keeps it, so it holds no secret.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Setup {
+    #[serde(serialize_with = "masked_cards::serialize")]
     pub(crate) cards: Vec<AgentCard>,
+    pub(crate) sources: CardSources,
     /// The registry's cards, until the workflow has picked its own.
     #[serde(skip)]
     pub(crate) registered: Vec<AgentCard>,
@@ -98,7 +103,7 @@ impl Setup {
             (Some(script), None) => Some(Mock::serve(script).await?),
             (None, _) => None,
         };
-        let mut cards = self.cards.clone();
+        let mut cards = masked_cards::restore(self).await?;
         cards.extend(mock.iter().flat_map(Mock::cards));
 
         let policy = self.policy()?;
@@ -207,7 +212,7 @@ impl PinnedFile {
 /// that has either is not stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Callbacks {
-    #[serde(default, skip_serializing_if = "may_be_secret")]
+    #[serde(default, skip_serializing_if = "is_not_stored")]
     url: Option<String>,
 }
 
@@ -223,8 +228,12 @@ impl Callbacks {
     }
 }
 
-fn may_be_secret(url: &Option<String>) -> bool {
-    url.as_ref().is_none_or(|url| url.contains(['@', '?']))
+fn is_not_stored(url: &Option<String>) -> bool {
+    url.as_deref().is_none_or(may_hold_secret)
+}
+
+pub(crate) fn may_hold_secret(url: &str) -> bool {
+    url.contains(['@', '?'])
 }
 
 const UNCOVERED: &str = "uncovered_condition";

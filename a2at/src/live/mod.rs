@@ -60,6 +60,7 @@ impl Attendant<'_> {
     pub(crate) fn resumed(&self, runs: &Runs) -> ExecutePsop {
         let host = &self.started.host;
         ExecutePsop::resume(runs, self.id, host.control.clone(), &host.client)
+            .setup(host.setup.clone())
     }
 
     async fn follow(

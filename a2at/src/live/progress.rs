@@ -98,7 +98,7 @@ impl Progress {
                 line(style("↻").yellow(), &task.step, &format!("attempt {attempt} after: {cause}"))
             }
             EventKind::CleanupFailed { task, error, .. } => {
-                let text = format!("a task of {} may still be running: {error}", task.agent);
+                let text = format!("a task of {} was not stopped: {error}", task.agent);
                 line(style("!").red(), &task.step, &text)
             }
             _ => None,

@@ -8,11 +8,12 @@ use a2a_spec::AgentCard;
 use a2a_transport::CardResolver;
 use anyhow::Context;
 use futures_util::future::try_join_all;
+use serde::{Deserialize, Serialize};
 use workflow_engine::psop::CheckedWorkflow;
 
 use super::connect::ConnectOptions;
 use crate::exit::Failure;
-use crate::host::{Callbacks, PinnedFile, Setup};
+use crate::host::{Callbacks, PinnedFile, Setup, may_hold_secret};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Agents and decisions")]
@@ -89,22 +90,59 @@ impl CardOptions {
         connect: &ConnectOptions,
         problems: &mut Problems,
     ) -> Result<Setup, Failure> {
-        let is_url = |source: &&String| source.contains("://");
-        let (urls, paths): (Vec<_>, Vec<_>) = self.agents.iter().partition(is_url);
+        let sources = CardSources { agents: self.agents.clone(), registry: self.registry.clone() };
+        let (cards, registered) =
+            sources.read(connect, problems).await.map_err(Failure::bad_input)?;
+        let mock = self.mock.as_deref().and_then(|path| PinnedFile::read(path, problems));
+        let (sources, connect) = (sources.storable(), connect.clone());
+        Ok(Setup { cards, sources, registered, mock, connect, ..Setup::default() })
+    }
+}
+
+/// Where cards come from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct CardSources {
+    agents: Vec<String>,
+    registry: Option<String>,
+}
+
+impl CardSources {
+    /// The cards of `--agents`, and the registry's.
+    pub(crate) async fn read(
+        &self,
+        connect: &ConnectOptions,
+        problems: &mut Problems,
+    ) -> anyhow::Result<(Vec<AgentCard>, Vec<AgentCard>)> {
+        let (urls, paths): (Vec<_>, Vec<_>) = self.agents.iter().partition(|it| is_url(it));
         let cards = workflow_host::load_cards(paths);
         let mut cards = cards.map_err(|found| problems.append(found)).unwrap_or_default();
-        let mock = self.mock.as_deref().and_then(|path| PinnedFile::read(path, problems));
         let (discovered, registered) =
-            tokio::try_join!(discover(&urls, connect), self.registered(connect))
-                .map_err(Failure::bad_input)?;
+            tokio::try_join!(discover(&urls, connect), self.registered(connect))?;
         cards.extend(discovered);
-        Ok(Setup { cards, registered, mock, connect: connect.clone(), ..Setup::default() })
+        Ok((cards, registered))
     }
 
     async fn registered(&self, connect: &ConnectOptions) -> anyhow::Result<Vec<AgentCard>> {
         let Some(url) = &self.registry else { return Ok(Vec::new()) };
         connect.registry(url)?.cards().await.context("cannot read the registry")
     }
+
+    /// With paths that work from any folder, and without URLs that may hold a secret.
+    fn storable(self) -> Self {
+        let storable = |source: String| {
+            if is_url(&source) {
+                (!may_hold_secret(&source)).then_some(source)
+            } else {
+                std::path::absolute(source).ok()?.into_os_string().into_string().ok()
+            }
+        };
+        let agents = self.agents.into_iter().filter_map(storable).collect();
+        Self { agents, registry: self.registry.and_then(storable) }
+    }
+}
+
+fn is_url(source: &str) -> bool {
+    source.contains("://")
 }
 
 impl DecisionOptions {

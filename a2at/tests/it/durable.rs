@@ -1,5 +1,7 @@
 //! Stored runs: parking, answering, resuming, cancelling, and being killed.
 
+mod stored;
+
 use std::collections::HashSet;
 use std::process::Stdio;
 use std::time::Duration;

@@ -146,3 +146,39 @@ async fn completions_name_the_commands() {
     let script = Finished::of(&mut a2at(Path::new("."), &["completions", "bash"])).await.exits(0);
     assert!(script.stdout.contains("--retry-failed"));
 }
+
+#[tokio::test]
+async fn a_policy_repeats_a_task_only_if_it_is_declared_safe() {
+    let flaky = "Probe, rules: [{ times: 2, steps: [{ fail: busy }] }], steps";
+    for (safe, exit, sent) in [(false, 1, 1), (true, 0, 3)] {
+        let project = Project::new(REPAIR, &AGENTS.replace("Probe, steps", flaky)).await;
+        let retry = format!("{{ backoff: 1ms, safe_to_repeat: {safe} }}");
+        project
+            .write("policy.yaml", format!("{ALLOW}\ntasks: [{{ agent: Probe, retry: {retry} }}]"));
+        project.a2at(&format!("{RUN} --policy policy.yaml")).await.exits(exit);
+        assert_eq!(project.received("Probe"), sent);
+    }
+}
+
+#[tokio::test]
+async fn a_policys_timeout_fails_its_task_alone() {
+    let project = Project::new(REPAIR, &AGENTS.replace("artifact: Repaired", "hold: never")).await;
+    project.write("policy.yaml", format!("{ALLOW}\ntasks: [{{ step: repair, timeout: 2s }}]"));
+    let failed = project.a2at(&format!("{RUN} --policy policy.yaml")).await.exits(1);
+    assert!(
+        failed.stderr.contains("step repair") && failed.stderr.contains("within 2s"),
+        "{failed:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_policys_cap_sends_one_task_at_a_time() {
+    let tasks = ["a", "b", "c"].map(|it| format!("{{ agent: Fixer, description: {it} }}"));
+    let workflow = format!("steps: [{{ name: all, subtasks: [{}] }}]", tasks.join(", "));
+    let project = Project::new(&workflow, AGENTS).await;
+    project.write("policy.yaml", "agents: { Fixer: { max_concurrent: 1 } }");
+    let run = project.a2at(&format!("{RUN} --policy policy.yaml --json")).await.exits(0);
+    let mut traffic = Vec::from_iter(run.json_lines().iter().map(|event| event["type"].clone()));
+    traffic.retain(|name| name == "agent_request" || name == "agent_response");
+    assert_eq!(traffic, ["agent_request", "agent_response"].repeat(3));
+}

@@ -25,7 +25,7 @@ pub(super) fn progress(event: &Event) -> Option<Message> {
             format!("{}: {}: attempt {attempt}, after: {cause}", task.step, task.agent)
         }
         EventKind::CleanupFailed { task, error, .. } => {
-            format!("{}: {} may still be working: {error}", task.step, task.agent)
+            format!("{}: {} was not stopped: {error}", task.step, task.agent)
         }
         EventKind::StepComplete { step, .. } => format!("{step} succeeded"),
         EventKind::StepFailed { step, .. } => format!("{step} failed"),

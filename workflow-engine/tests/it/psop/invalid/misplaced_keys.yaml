@@ -1,7 +1,7 @@
 steps:
   - name: diagnose
     subtasks:
-      - agent: Probe
+      - agent: RAN Agent
         description: Look
         next:
           - step: approve
