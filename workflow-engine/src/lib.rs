@@ -55,6 +55,8 @@ mod run;
 mod send_task;
 mod stream;
 
+/// The A2A types that this crate takes and returns.
+pub use a2a_spec;
 pub use client::{ClientBuilder, ClientError, EngineClient};
 pub use content::{MessageContent, ReceivedMessage};
 pub use control::{
