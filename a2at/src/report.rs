@@ -85,14 +85,15 @@ pub(crate) fn question(question: &Question) -> String {
     format!("Question {} in step {}: {}", question.id, one_line(&question.step), lines.join("\n"))
 }
 
-/// The options of `a2at answer` that fit the question.
+/// The options of `a2at answer` that fit the question. Without the brackets, a line pasted into a
+/// shell would be a pipeline that gives the first answer.
 pub(crate) fn answer_options(question: &Question) -> &'static str {
     match question.subject {
-        Subject::Task(_) => "--text TEXT | --fail",
-        Subject::SelfTask(_) => "--done [--output JSON] | --fail",
-        Subject::Route(_) => "--allow | --deny",
-        Subject::Negotiation(_) => "--accept [--set NAME=VALUE] | --reject | --abort",
-        Subject::InDoubt(_) => "--look-again | --resend | --done | --fail",
+        Subject::Task(_) => "(--text TEXT | --fail)",
+        Subject::SelfTask(_) => "(--done [--output JSON] | --fail)",
+        Subject::Route(_) => "(--allow | --deny)",
+        Subject::Negotiation(_) => "(--accept [--set NAME=VALUE] | --reject | --abort)",
+        Subject::InDoubt(_) => "(--look-again | --resend | --done | --fail)",
     }
 }
 

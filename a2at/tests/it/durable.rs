@@ -16,7 +16,7 @@ use crate::support::{Finished, Running, a2at};
 async fn a_parked_run_is_finished_by_an_answer_from_another_folder() {
     let project = Project::new(REPAIR, AGENTS).await;
     let parked = project.a2at(RUN).await.exits(3);
-    assert!(parked.stderr.contains("a2at answer r --question 1 --allow | --deny"), "{parked:?}");
+    assert!(parked.stderr.contains("a2at answer r --question 1 (--allow | --deny)"), "{parked:?}");
     assert_eq!(project.a2at("runs --json").await.json_lines()[0]["status"], "parked");
     project.a2at("resume r").await.exits(3);
     project.a2at("answer r").await.exits(2);
