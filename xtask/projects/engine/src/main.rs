@@ -13,7 +13,8 @@ use workflow_engine::{Callbacks, EngineClient, MessageContent, WorkflowExecutor}
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let step = Step::new("greet").task(Subtask::new("Shout", "hello"));
     let workflow = Workflow::new("Greeting").step(step).check()?;
-    let card = AgentCard::new("Shout", "Repeats it louder");
+    let mut card = AgentCard::new("Shout", "Repeats it louder");
+    card.capabilities.streaming = Some(false);
     let client = EngineClient::builder().agent(card, Arc::new(Shout)).build()?;
     let control = Callbacks::new().on_task(async |task| Ok(MessageContent::text(task.instruction)));
 
