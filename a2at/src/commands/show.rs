@@ -136,7 +136,7 @@ fn write_task(out: &mut impl Write, task: &TaskView) -> io::Result<()> {
     if let Some(failure) = &task.failure {
         field(out, 4, "error", &report::failure(failure))?;
     }
-    field(out, 4, "may still be running", task.cleanup_error.as_deref().unwrap_or_default())
+    field(out, 4, "not stopped", task.cleanup_error.as_deref().unwrap_or_default())
 }
 
 fn sent(reply: &MessageContent) -> String {

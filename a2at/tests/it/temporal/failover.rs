@@ -37,7 +37,7 @@ async fn a_parked_approval_survives_every_worker_and_cancelling_reaches_the_remo
     let cluster = Cluster::new(REPAIR, SLOW_AGENTS).await;
     let (killed, stopped) = (cluster.worker(""), cluster.worker(""));
     let parked = cluster.a2at(RUN).await.exits(3);
-    let hint = format!("a2at answer r --temporal {} --question 1 --allow", cluster.server.address);
+    let hint = format!("a2at answer r --temporal {} --question 1 (--allow", cluster.server.address);
     assert!(parked.stderr.contains(&hint), "{parked:?}");
     killed.stop(Signal::KILL).await;
     assert_eq!(stopped.stop(Signal::TERM).await, Some(0));
