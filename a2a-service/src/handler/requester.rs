@@ -55,6 +55,7 @@ async fn from_remote(mut event: NormalizedEvent, turn: &Turn) -> Result<Flow, Bo
             return Ok(Flow::Next(event));
         }
         Some(state) if !state.is_active() => return Ok(end_like_remote(state, event)),
+        Some(_) if event.message.is_none() => {}
         Some(_) => turn.set_status(TaskState::Working, event.message.map(|said| *said)).await?,
         None => turn.emit(&event.event).await?,
     }

@@ -127,6 +127,11 @@ impl Drop for Span {
     }
 }
 
+/// The start of a result, for an attribute.
+pub(crate) fn summary(text: &str) -> String {
+    text.chars().take(200).collect()
+}
+
 struct Recording {
     exporter: Arc<dyn Exporter>,
     name: &'static str,

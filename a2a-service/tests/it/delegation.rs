@@ -240,3 +240,18 @@ async fn an_agent_that_keeps_delegating_is_stopped() {
     }
     assert_eq!(remote.seen.messages.all().len(), 4);
 }
+
+#[tokio::test]
+async fn a_remote_that_answers_at_once_costs_no_write_of_its_own() {
+    use futures_util::TryStreamExt;
+
+    let echo = a2a_server::AgentServer::new(a2a_spec::AgentCard::new("Echo", ""), a2a_server::Echo);
+    let builder = a2a_service::Service::builder(Default::default()).remote("echo", echo.api());
+    let api = builder.build().await.unwrap().api();
+    let request = a2a_spec::SendMessageRequest::new(crate::support::text("hi"));
+    let items = api.send_streaming_message(a2a_spec::CallContext::new(), request).await.unwrap();
+    let states: Vec<_> = items.map_ok(|item| item.state()).try_collect().await.unwrap();
+
+    use a2a_spec::TaskState::{Completed, Submitted, Working};
+    assert_eq!(states, [Some(Submitted), Some(Working), None, Some(Completed)]);
+}

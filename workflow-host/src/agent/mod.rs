@@ -99,16 +99,15 @@ impl WorkflowAgent {
         bookmark: &Bookmark,
     ) -> Result<Option<String>, LiveError> {
         let caller = turn.call().caller.as_ref();
+        if bookmark.is_at_start() && turn.previous().is_some() {
+            // A run that this journal lacks may have begun in another replica's.
+            self.live.runs().for_caller(caller.cloned()).summary(id).await?;
+            return Ok(None);
+        }
         if bookmark.is_at_start() {
             let run = self.new_run(id.clone(), caller.cloned(), words_of(turn.message()).into());
             let run = NewRun { trace: turn.call().trace.clone(), ..run };
-            return match self.live.start(&self.host, run).await {
-                Ok(_) => Ok(None),
-                Err(LiveError::Run(RunError::Journal(
-                    JournalError::Exists(_) | JournalError::Owned(_),
-                ))) => Ok(None),
-                Err(error) => Err(error),
-            };
+            return self.live.start(&self.host, run).await.map(|_| None);
         }
         let open = self.live.runs().for_caller(caller.cloned()).read(id).await?.questions();
         let command = match answer_of(turn.message(), bookmark.question, &open) {

@@ -292,3 +292,23 @@ async fn a_run_never_goes_on_with_other_agents() {
     assert_holds(&status(&held).1, "The run is held up");
     assert!(live.sent("Field").is_empty());
 }
+
+#[tokio::test]
+async fn a_run_that_may_have_begun_in_another_journal_is_not_started_again() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD), tempfile::tempdir().unwrap());
+    let store = state.path().join("tasks.db").display().to_string();
+    let begins = |turn: a2a_server::Turn| async move {
+        turn.working().await?;
+        std::future::pending::<a2a_server::AgentResult>().await
+    };
+    let other = AgentServer::builder(a2a_spec::AgentCard::new("Other", ""), begins)
+        .store(a2a_server::store::open(&store, None).await.unwrap())
+        .build();
+    let request = SendMessageRequest::new(words(INTENT)).returning_immediately();
+    let begun = StreamResponse::from(other.send_message(alice(), request).await.unwrap());
+    other.shutdown(Duration::ZERO).await;
+
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    assert_eq!(served.ended(begun.task_id().unwrap()).await.status.state, TaskState::Failed);
+    assert!(bench.sent("Probe").is_empty());
+}

@@ -9,7 +9,7 @@ use a2a_spec::{
     Role, SendMessageRequest, StreamResponse, SubscribeToTaskRequest, TaskId, TaskState,
     TaskStatus, TraceContext,
 };
-use futures_util::{FutureExt, StreamExt, TryFutureExt};
+use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::event::Chunk;
@@ -34,7 +34,8 @@ pub(super) struct RemoteCall<'a> {
     pause: Duration,
     unreachable_since: Option<Instant>,
     settled: bool,
-    /// Whether our stored task names the remote one, so that a cancellation finds it there.
+    /// Whether our stored task names the remote one, so that a cancellation finds it there, or has
+    /// no need to.
     pub(super) recorded: bool,
 }
 
@@ -121,6 +122,22 @@ impl<'a> RemoteCall<'a> {
             self.stream = None;
             self.way = self.next_way(error).map_err(|error| self.explain(&error))?;
         }
+    }
+
+    /// Whether the end of the task is among what has arrived already.
+    pub(super) fn has_ended(&mut self) -> bool {
+        for _ in 0..LOOK_AHEAD {
+            let open = self.stream.as_mut().filter(|_| !self.settled);
+            match open.and_then(|stream| stream.next().now_or_never()) {
+                Some(Some(Ok(item))) => self.absorb(item),
+                Some(ending) => {
+                    self.stream = Some(stream::iter(ending).boxed());
+                    break;
+                }
+                None => break,
+            }
+        }
+        matches!(self.pending.back(), Some(Update::Status(it, _)) if it.state.is_terminal())
     }
 
     async fn open(&mut self) -> EventStream {
@@ -310,5 +327,6 @@ impl Drop for RemoteCall<'_> {
     }
 }
 
+const LOOK_AHEAD: usize = 16;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);

@@ -16,7 +16,7 @@ use crate::handler::{BoxError, Flow};
 use crate::object::Object;
 use crate::record::RemoteTask;
 use crate::remotes::Remote;
-use crate::span::Span;
+use crate::span::{Span, summary};
 use crate::turn::Turn;
 
 pub(super) enum Start<'a> {
@@ -64,6 +64,7 @@ pub(super) async fn run(
     span.set("status", || status);
     span.set("elapsed_ms", || span.elapsed_ms());
     if let Flow::Next(event) = &flow {
+        span.set_content("response_summary", || summary(&event.event.content()));
         span.set_content("workflow_result", || event.event.data.get("cascade_result"));
     }
     turn.shared.metrics.delegated(kind::DELEGATE, status);
@@ -118,7 +119,13 @@ async fn follow(
             Err(why) => return Ok(Err(outcome.error.unwrap_or(why))),
             Ok(Update::Started(id)) => {
                 prefix = Some(artifact_prefix(&id));
-                remember(RemoteTask { agent: remote.name.clone(), id }, turn).await?;
+                turn.state().record.sub_tasks.push(id.clone());
+                // A task that is over needs no write of its own, to be cancelled or taken up by.
+                if !call.has_ended() {
+                    let task = RemoteTask { agent: remote.name.clone(), id };
+                    turn.state().record.delegate = Some(task);
+                    turn.save_record().await?;
+                }
                 call.recorded = true;
                 continue;
             }
@@ -148,15 +155,6 @@ async fn follow(
             flow => return Ok(Ok(flow)),
         }
     }
-}
-
-async fn remember(task: RemoteTask, turn: &Turn) -> Result<(), BoxError> {
-    {
-        let record = &mut turn.state().record;
-        record.sub_tasks.push(task.id.clone());
-        record.delegate = Some(task);
-    }
-    turn.save_record().await
 }
 
 fn artifact_event(

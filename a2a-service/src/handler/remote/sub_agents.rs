@@ -11,6 +11,7 @@ use crate::dispatcher::state_name;
 use crate::event::kind;
 use crate::handler::{BoxError, Flow};
 use crate::object::Object;
+use crate::span::summary;
 use crate::turn::Turn;
 
 pub(super) async fn run(
@@ -107,7 +108,7 @@ async fn run_one(
     span.set("child_task_id", || &branch.task_id);
     span.set("status", || status);
     span.set("elapsed_ms", || span.elapsed_ms());
-    span.set_content("content_summary", || String::from_iter(content.chars().take(200)));
+    span.set_content("content_summary", || summary(&content));
     turn.shared.metrics.delegated(kind::SUB_AGENT_DISPATCH, status);
     let child_task_id = branch.task_id.filter(|_| status == "done").unwrap_or_default();
     Ok(SubAgentResult { entity_id: branch.id, status, content, error, child_task_id })

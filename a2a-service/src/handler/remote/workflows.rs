@@ -12,6 +12,7 @@ use crate::dispatcher::state_name;
 use crate::event::kind;
 use crate::handler::{BoxError, Flow};
 use crate::object::Object;
+use crate::span::summary;
 use crate::turn::Turn;
 
 pub(super) async fn run(
@@ -96,6 +97,7 @@ async fn run_one(
 
     span.set("status", || status);
     span.set("elapsed_ms", || elapsed_ms);
+    span.set_content("response_summary", || result.as_ref().map(|it| summary(&it.workflow_result)));
     span.set_content("workflow_result", || &result);
     turn.shared.metrics.delegated(kind::MULTI_DELEGATE, status);
     Ok(Ended { workflow_id: branch.id, status, result, error, elapsed_ms })
