@@ -60,3 +60,18 @@ async fn cancelling_the_conversation_cancels_the_runs_remote_task() {
     tokio::time::timeout(crate::support::PATIENCE, cancelled).await.unwrap();
     assert_eq!(replica.tasks().await[0].status.state, TaskState::Canceled);
 }
+
+#[tokio::test]
+async fn a_run_keeps_its_agents_when_the_server_gets_others() {
+    let (project, live) = (Project::new(REPAIR, AGENTS).await, Project::new(REPAIR, AGENTS).await);
+    let first = Replica::start(project.path(), &SERVE).await;
+    first.ask("A rehearsal").await;
+    first.process.stop(Signal::TERM).await;
+
+    project.write("cards.json", serde_json::to_vec(&live.agents.cards()).unwrap());
+    let second = Replica::start(project.path(), &SERVE).await;
+    assert_eq!(second.ask("yes").await.1["success"], true);
+    assert_eq!((project.received("Fixer"), live.received("Fixer")), (1, 0));
+    second.ask("Line 42 is down").await;
+    assert_eq!((project.received("Probe"), live.received("Probe")), (1, 1));
+}
