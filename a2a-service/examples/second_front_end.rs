@@ -2,7 +2,7 @@
 //!
 //! ```sh
 //! cargo run -p a2a-service --example second_front_end
-//! curl -N localhost:8090/chat/room-7 -H 'content-type: application/json' -d '{"say":"hello"}'
+//! curl -N URL/chat/room-7 -H 'content-type: application/json' -d '{"say":"hello"}'
 //! ```
 
 use std::time::Duration;
@@ -55,7 +55,7 @@ async fn service() -> Result<Service, BoxError> {
 
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
-    let listener = Listener::bind("127.0.0.1:8090".parse()?).await?;
+    let listener = Listener::bind("127.0.0.1:0".parse()?).await?;
     println!("{}", listener.url());
     listener.serve(service().await?.router(), std::future::pending()).await;
     Ok(())

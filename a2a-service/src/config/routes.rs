@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use a2a_spec::Text;
+use a2a_files::{Problem, Problems, path};
+use a2a_spec::{TaskState, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::dispatcher::state_name;
 use crate::event::{Party, kind};
 
 /// The route config. Every key is optional, and a given list or map replaces its default whole.
@@ -20,6 +22,36 @@ pub struct RouteConfig {
     pub default_profile: Profile,
     /// Rules by the name on this service's card. Their gaps are filled from the built-in defaults.
     pub profiles: BTreeMap<String, Profile>,
+}
+
+impl RouteConfig {
+    /// Refuses a misspelt state, with which a remote's question would never get its answer.
+    pub(crate) fn check(&self) -> Result<(), Problems> {
+        use TaskState::*;
+        let known = [
+            InputRequired,
+            AuthRequired,
+            Submitted,
+            Working,
+            Completed,
+            Failed,
+            Canceled,
+            Rejected,
+        ]
+        .map(state_name);
+        let named = self.profiles.iter().map(|(name, it)| (path!["profiles", name], it));
+        let mut problems = Problems::new();
+        for (place, profile) in named.chain([(path!["default_profile"], &self.default_profile)]) {
+            for (index, state) in profile.requester.suspended_states.iter().enumerate() {
+                if !known.iter().any(|known| known.eq_ignore_ascii_case(state)) {
+                    let at = [place.clone(), path!["requester", "suspended_states", index]];
+                    let problem = Problem::new("unknown_value", format!("unknown state `{state}`"));
+                    problems.push(problem.suggesting(state, known).at(at.concat()));
+                }
+            }
+        }
+        problems.or(())
+    }
 }
 
 impl Default for RouteConfig {

@@ -78,6 +78,7 @@ async fn a_wrong_config_stops_start_up_with_file_and_line() {
     for (name, text, line, cause) in [
         ("r.yaml", "handlers:\n  requester: our.Missing", 2, "our.Missing"),
         ("r.yaml", "profiles: {}\nmax_cascade_depth: deep", 2, "whole number"),
+        ("r.yaml", "profiles:\n  p: {requester: {suspended_states: [input]}}", 2, "INPUT_REQUIRED"),
         ("c.yaml", "channels:\n  - name: web\n    class: Web", 3, "\"Web\""),
         ("c.yaml", "routes:\n  - path: /v1/x\n    channel: web", 3, "\"web\""),
         ("service.yaml", "remotes:\n  air: localhost:80", 2, "http://"),

@@ -3,7 +3,6 @@
 //! The client library's own manager keeps a connection that has gone silent, and never retries
 //! after Redis has refused a handshake, as it may while it starts.
 
-use std::path::Path;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -32,11 +31,8 @@ struct Current {
 
 impl Link {
     pub(super) fn new(url: &str, options: &RedisOptions) -> Result<Self, StoreError> {
-        let unreadable = |path: &Path, error| {
-            StoreError::Open(format!("{} cannot be read: {error}", path.display()))
-        };
-        let read = |path| std::fs::read(path).map_err(|error| unreadable(path, error));
-        let root_cert = options.ca_file.as_deref().map(read).transpose()?;
+        let root_cert = options.ca_file.as_ref().map(a2a_files::read_pem_or_der).transpose();
+        let root_cert = root_cert.map_err(|problems| StoreError::Open(problems.to_string()))?;
         let client = url.into_connection_info().and_then(|info| {
             let info = info.set_tcp_settings(TcpSettings::default().set_nodelay(true));
             match root_cert {

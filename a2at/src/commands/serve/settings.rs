@@ -1,8 +1,9 @@
 //! The service's settings: options, then the environment, then `.env`, then the config file.
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use a2a_files::Variables;
 use a2a_service::ServiceConfig;
 use a2a_service::config::HttpUrl;
 use anyhow::{anyhow, bail};
@@ -37,13 +38,19 @@ pub(super) struct Settings {
 impl Settings {
     pub(super) fn read(self, state: &Path) -> anyhow::Result<ServiceConfig> {
         let mut config = self.config.map(ServiceConfig::load).transpose()?.unwrap_or_default();
-        let file = dot_env()?;
-        config.apply_env(&|name| {
+        let file = Some(Path::new(".env")).filter(|path| path.is_file()).map(Variables::read);
+        let (file, malformed) = (file.transpose()?.unwrap_or_default(), OnceCell::new());
+        let in_file = |name: &str| file.get(name).map_err(|it| drop(malformed.set(it))).ok()?;
+        let applied = config.apply_env(&|name| {
             // Kubernetes sets REDIS_PORT to a URL wherever there is a service named redis.
             let overruled =
                 self.store.is_some() && matches!(name, "REDIS_PORT" | "RUNTIME_DB_ENABLED");
-            std::env::var(name).ok().or_else(|| file.get(name).cloned()).filter(|_| !overruled)
-        })?;
+            std::env::var(name)
+                .ok()
+                .or_else(|| in_file(name).map(Into::into))
+                .filter(|_| !overruled)
+        });
+        malformed.into_inner().map_or(applied, Err)?;
 
         for remote in self.remote {
             let Some((name, url)) =
@@ -60,43 +67,5 @@ impl Settings {
         let default = || state.join("service.db").to_string_lossy().into_owned().into();
         config.store = Some(self.store.map(Into::into).or(config.store).unwrap_or_else(default));
         Ok(config)
-    }
-}
-
-/// Reads each line by itself, as Python does: `APP_NAME=A2A Service` needs no quotes, and `$` and
-/// `\` in a password that has none mean nothing.
-fn dot_env() -> anyhow::Result<HashMap<String, String>> {
-    if !Path::new(".env").is_file() {
-        return Ok(HashMap::new());
-    }
-    let text = a2a_files::read_text(".env")?;
-    Ok(text.lines().filter_map(variable).collect())
-}
-
-fn variable(line: &str) -> Option<(String, String)> {
-    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-    let value = if value.trim_start().starts_with(['"', '\'']) || value.contains("${") {
-        dotenvy::from_read_iter(line.as_bytes()).next()?.ok().map(|(_, value)| value)
-    } else {
-        None
-    }
-    .unwrap_or_else(|| {
-        value.replace('\t', " ").split(" #").next().unwrap_or_default().trim().into()
-    });
-    Some((name.trim().to_ascii_uppercase(), value))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn lines_are_read_as_python_reads_them() {
-        for (line, value) in [
-            ("NAME=A2A Service  # shown by /health", "A2A Service"),
-            ("export name = \"a # b\"", "a # b"),
-            ("NAME=pa$s\\w#rd", "pa$s\\w#rd"),
-            ("NAME= # none", ""),
-        ] {
-            assert_eq!(super::variable(line), Some(("NAME".into(), value.into())), "{line}");
-        }
     }
 }

@@ -58,6 +58,10 @@ async fn upstreams_variables_configure_it() {
     assert_eq!(replica.get("/health").await.1["service"], "Travel Desk");
     assert_eq!(replica.ask("a trip").await.1["answer"], "Which city?");
     assert_eq!(replica.ask("Paris").await.0, 429);
+
+    std::fs::write(folder.path().join(".env"), "OTHER: x\nAPP_NAME='Travel Desk").unwrap();
+    let refused = Finished::of(&mut command).await.exits(2);
+    assert!(refused.stderr.contains(".env:2:1: error[bad_variable]: APP_NAME"), "{refused:?}");
 }
 
 #[tokio::test]
