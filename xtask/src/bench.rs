@@ -1,4 +1,4 @@
-//! Builds the benchmark's workspace and the binary, and hands over to its driver.
+//! Builds the benchmark's workspace, and hands over to its driver or to its survey.
 
 use xshell::cmd;
 
@@ -6,11 +6,19 @@ use crate::tools;
 
 pub(crate) fn run(arguments: &[String]) -> anyhow::Result<()> {
     let shell = tools::shell()?;
-    let python = tools::python("upstream")?;
     let target = tools::root().join("bench/target");
     let build = || cmd!(shell, "cargo build --release --target-dir {target}");
+    let built = |name| target.join("release").join(name);
     build().args(["--manifest-path", "bench/Cargo.toml"]).run()?;
-    build().args(["-p", "a2at"]).run()?;
-    let (driver, a2at) = (target.join("release/bench-driver"), target.join("release/a2at"));
-    Ok(cmd!(shell, "{driver} --python {python} --a2at {a2at} {arguments...}").quiet().run()?)
+    let command = match arguments {
+        [first, rest @ ..] if first == "survey" => {
+            build().args(["-p", "a2at"]).run()?;
+            shell.cmd(built("bench-survey")).arg("--a2at").arg(built("a2at")).args(rest)
+        }
+        _ => {
+            let python = tools::python("upstream")?;
+            shell.cmd(built("bench-driver")).arg("--python").arg(python).args(arguments)
+        }
+    };
+    Ok(command.quiet().run()?)
 }

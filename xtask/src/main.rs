@@ -62,6 +62,8 @@ enum Chore {
     /// Checks the licences of all dependencies. Needs `cargo-deny`.
     Licenses,
     /// Measures us beside other stacks. Needs Linux, two cores and `python3`, 3.12 or newer.
+    ///
+    /// `bench survey` times each feature at two sizes instead, and needs `redis-server`.
     Bench {
         /// Part of the name of the rows to run, and `--rounds N`.
         #[arg(allow_hyphen_values = true)]

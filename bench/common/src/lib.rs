@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use futures_util::future::try_join_all;
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tempfile::TempDir;
 use tokio::net::TcpListener;
 
 #[global_allocator]
@@ -67,7 +69,22 @@ pub fn text() -> String {
     "Port 7 of site A is down. ".chars().cycle().take(200).collect()
 }
 
-/// What a job cost, which it prints as one line of JSON.
+/// A data part of about `kib` KiB, and the number of readings in it.
+pub fn readings(kib: usize) -> (Value, usize) {
+    let reading = |at: usize| {
+        let port = format!("port-{at:06}");
+        json!({ "port": port, "dBm": -31.5, "up": true, "errors": at % 1000 })
+    };
+    let count = kib * 1024 / (reading(999).to_string().len() + 1);
+    (json!({ "readings": Vec::from_iter((0..count).map(reading)) }), count)
+}
+
+/// A folder beside the binaries, since the system's temporary one may be in memory.
+pub fn scratch() -> std::io::Result<TempDir> {
+    tempfile::tempdir_in(std::env::current_exe()?.with_file_name(""))
+}
+
+/// What a job cost.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Cost {
     pub operations: u64,
@@ -75,22 +92,28 @@ pub struct Cost {
     pub wall_seconds: f64,
 }
 
+impl Cost {
+    /// Prints it for the driver, as one line of JSON.
+    pub fn print(self) -> anyhow::Result<()> {
+        println!("{}", serde_json::to_string(&self)?);
+        Ok(())
+    }
+}
+
 /// Repeats `round`, which returns how many operations it did, on `lanes` at once for about a
-/// second after a warm-up, and prints the cost.
-pub async fn measure<F>(lanes: usize, round: impl Fn() -> F) -> anyhow::Result<()>
+/// second after a warm-up.
+pub async fn measure<F>(lanes: usize, round: impl Fn() -> F) -> anyhow::Result<Cost>
 where
     F: Future<Output = anyhow::Result<u64>> + Send + 'static,
 {
     repeat(lanes, Duration::from_millis(200), &round).await?;
     let (cpu, wall) = (cpu_time()?, Instant::now());
     let operations = repeat(lanes, Duration::from_secs(1), &round).await?;
-    let cost = Cost {
+    Ok(Cost {
         operations,
         cpu_seconds: (cpu_time()? - cpu).as_secs_f64(),
         wall_seconds: wall.elapsed().as_secs_f64(),
-    };
-    println!("{}", serde_json::to_string(&cost)?);
-    Ok(())
+    })
 }
 
 async fn repeat<F>(lanes: usize, period: Duration, round: &impl Fn() -> F) -> anyhow::Result<u64>

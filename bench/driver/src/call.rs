@@ -41,17 +41,15 @@ impl Call {
             Shape::Text => (json!({ "text": text }), &*text, 1),
             Shape::Stream(chunks) => (json!({ "text": text }), &*text, chunks),
             Shape::Data(kib) => {
-                let reading = |at: usize| json!({ "port": format!("port-{at:06}"), "dBm": -31.5, "up": true, "errors": at % 1000 });
-                let count = kib * 1024 / (reading(999).to_string().len() + 1);
-                let readings = Vec::from_iter((0..count).map(reading));
-                (json!({ "data": { "readings": readings } }), "port-", count)
+                let (readings, count) = bench_common::readings(kib);
+                (json!({ "data": readings }), "port-", count)
             }
         };
         let marker = (memmem::Finder::new(marker).into_owned(), copies);
         Self { binding, shape, bare, part: part.to_string(), text, marker }
     }
 
-    pub fn request(&self, address: &str) -> anyhow::Result<Request<Full<Bytes>>> {
+    pub fn request(&self, (address, root): (&str, &str)) -> anyhow::Result<Request<Full<Bytes>>> {
         let id = uuid::Uuid::new_v4();
         let params = || {
             let part = &self.part;
@@ -70,7 +68,7 @@ impl Call {
                 let params = params();
                 let call =
                     format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}"#);
-                (json("/"), call.into_bytes())
+                (json(root), call.into_bytes())
             }
             Binding::Grpc => {
                 let service = proto::a2a_service_server::SERVICE_NAME;

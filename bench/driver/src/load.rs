@@ -14,10 +14,11 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::net::TcpStream;
 
 use crate::call::Call;
+use crate::process::Process;
 
 /// One call at a time: on a connection of its own, or for gRPC on a shared one.
 pub struct Lane<'a> {
-    address: &'a str,
+    endpoint: (&'a str, &'a str),
     call: &'a Call,
     sender: Sender,
 }
@@ -28,14 +29,15 @@ enum Sender {
 }
 
 impl<'a> Lane<'a> {
-    pub async fn open(address: &'a str, call: &'a Call, count: usize) -> anyhow::Result<Vec<Self>> {
+    pub async fn open(server: &'a Process, call: &'a Call, count: usize) -> anyhow::Result<Vec<Self>> {
+        let endpoint = server.endpoint();
         let mut lanes = Vec::<Self>::new();
         while lanes.len() < count {
             let sender = match lanes.last().map(|lane| &lane.sender) {
                 Some(Sender::Http2(shared)) => Sender::Http2(shared.clone()),
-                _ => connect(address, call.binding).await?,
+                _ => connect(endpoint.0, call.binding).await?,
             };
-            lanes.push(Self { address, call, sender });
+            lanes.push(Self { endpoint, call, sender });
         }
         Ok(lanes)
     }
@@ -67,7 +69,7 @@ impl<'a> Lane<'a> {
     }
 
     async fn send(&mut self) -> anyhow::Result<Response<Incoming>> {
-        let request = self.call.request(self.address)?;
+        let request = self.call.request(self.endpoint)?;
         let response = match &mut self.sender {
             Sender::Http1(sender) => {
                 sender.ready().await?;

@@ -29,15 +29,15 @@ struct Options {
     /// An interpreter that has the Python peers.
     #[arg(long)]
     python: PathBuf,
-    /// The `a2at` binary.
+    /// Runs our contender alone, for a profiler to watch.
     #[arg(long)]
-    a2at: PathBuf,
+    alone: bool,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let options = Options::parse();
-    let programs = Programs::new(options.python, options.a2at)?;
+    let programs = Programs::new(options.python)?;
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
     // Huge pages would round each process's memory to 2 MiB. Children inherit the setting.
@@ -46,7 +46,10 @@ async fn main() -> anyhow::Result<()> {
     let mut rows = rows::all();
     rows.retain(|row| row.name.contains(options.filter.as_deref().unwrap_or_default()));
     ensure!(!rows.is_empty(), "no row has that in its name");
-    for row in rows {
+    for mut row in rows {
+        if options.alone {
+            (row.rivals, row.floor) = (Vec::new(), None);
+        }
         compare(&row, &programs, options.rounds).await.context(row.name)?;
     }
     Ok(())

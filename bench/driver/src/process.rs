@@ -12,7 +12,6 @@ use tokio::process::{Child, Command};
 pub enum Program {
     Ours,
     Peers,
-    A2at,
     Python(&'static str),
 }
 
@@ -29,20 +28,19 @@ pub enum Core {
 #[derive(Debug)]
 pub struct Programs {
     python: PathBuf,
-    a2at: PathBuf,
     cores: [usize; 2],
 }
 
 impl Programs {
     /// Also moves this process to the load's core.
-    pub fn new(python: PathBuf, a2at: PathBuf) -> anyhow::Result<Self> {
+    pub fn new(python: PathBuf) -> anyhow::Result<Self> {
         let allowed = sched_getaffinity(None)?;
         let cores = Vec::from_iter((0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core)));
         let [measured, .., load] = cores[..] else { bail!("the benchmark needs two cores") };
         let mut own = CpuSet::new();
         own.set(load);
         sched_setaffinity(None, &own)?;
-        Ok(Self { python, a2at, cores: [measured, load] })
+        Ok(Self { python, cores: [measured, load] })
     }
 
     /// Starts the program and waits for its first line: an address, or a job's result.
@@ -53,7 +51,6 @@ impl Programs {
         match what.0 {
             Program::Ours => command.arg(sibling("bench-ours")?),
             Program::Peers => command.arg(sibling("bench-peers")?),
-            Program::A2at => command.arg(&self.a2at),
             Program::Python(script) => {
                 let scripts = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("python");
                 command.arg(&self.python).arg(scripts.join(script))
@@ -79,8 +76,10 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn address(&self) -> &str {
-        self.first_line.trim_start_matches("http://").trim_end_matches('/')
+    /// A server's address and its path for JSON-RPC, which it need not print if that is `/`.
+    pub fn endpoint(&self) -> (&str, &str) {
+        let line = &*self.first_line;
+        line.find('/').map_or((line, "/"), |slash| line.split_at(slash))
     }
 
     /// User and system time of all threads.

@@ -36,7 +36,7 @@ fn servers() -> Vec<Row> {
     let large = Work { shape: Shape::Data(256), gauge: Gauge::Cpu(4), ..send(Jsonrpc) };
     let retained = Work { gauge: Gauge::RetainedTask, ..send(Jsonrpc) };
     let per_chunk = |chunks| stream("burst", chunks, Gauge::CpuPerChunk(chunks)).ours();
-    let service = Invocation(Program::A2at, SERVICE.into());
+    let service = Invocation(Program::Ours, "service {url}".into());
     let both = Trial::Sum(vec![send(Jsonrpc).ours(), job(Program::Ours, "client {url}")]);
     vec![
         send(Jsonrpc).row("send, JSON-RPC", 2.0),
@@ -160,4 +160,3 @@ fn job(program: Program, arguments: &str) -> Trial {
 const CALL: &str = "CPU µs per call";
 const STEP: &str = "CPU µs per step";
 const UPSTREAM: &str = "workflow-exec-engine";
-const SERVICE: &str = "serve --listen 127.0.0.1:0 --store memory --remote echo={url}";

@@ -44,7 +44,7 @@ impl Trial {
     pub async fn run(&self, programs: &Programs) -> anyhow::Result<Sample> {
         let agent = Invocation(Program::Ours, "server jsonrpc burst 1".into());
         let agent = programs.start(&agent, Core::Load, "").await?;
-        let url = format!("http://{}/", agent.address());
+        let url = format!("http://{}/", agent.endpoint().0);
         tokio::time::timeout(PATIENCE, self.sample(programs, &url)).await.context("too slow")?
     }
 
@@ -104,7 +104,7 @@ impl fmt::Display for Sample {
 }
 
 async fn cpu(server: &Process, call: &Call, lanes: usize) -> anyhow::Result<Sample> {
-    let mut lanes = Lane::open(server.address(), call, lanes).await?;
+    let mut lanes = Lane::open(server, call, lanes).await?;
     let warming = Instant::now();
     load::repeat(&mut lanes, |_| warming.elapsed() < Duration::from_millis(300)).await?;
     let (cpu, start) = (server.cpu_seconds()?, Instant::now());
@@ -124,7 +124,7 @@ async fn idle_stream(server: &Process, call: &Call) -> anyhow::Result<Sample> {
     let mut resident = Vec::new();
     // The first batch pays for what is set up once. One peer refuses more than 1,024 streams.
     for batch in [100, 900] {
-        for mut lane in Lane::open(server.address(), call, batch).await? {
+        for mut lane in Lane::open(server, call, batch).await? {
             held.push((lane.hold_stream().await?, lane));
         }
         resident.push(server.resident_kib()?);
@@ -133,7 +133,7 @@ async fn idle_stream(server: &Process, call: &Call) -> anyhow::Result<Sample> {
 }
 
 async fn retained_task(server: &Process, call: &Call) -> anyhow::Result<Sample> {
-    let mut lanes = Lane::open(server.address(), call, 4).await?;
+    let mut lanes = Lane::open(server, call, 4).await?;
     // Together below every contender's default bound on retained tasks.
     load::repeat(&mut lanes, |calls| calls < 250).await?;
     let before = server.resident_kib()?;

@@ -9,6 +9,10 @@ use clap::Parser;
 #[derive(Debug, Parser)]
 enum Contender {
     Server(Serve),
+    /// Serves the A2A service, which hands every message to the agent at `url`.
+    Service {
+        url: String,
+    },
     Client {
         url: String,
         #[arg(long)]
@@ -35,10 +39,11 @@ fn main() -> anyhow::Result<()> {
     bench_common::run(async move {
         match contender {
             Contender::Server(serve) => stack::serve(serve).await,
+            Contender::Service { url } => stack::delegate(&url).await,
             Contender::Client { url, stream } => stack::call(&url, stream).await,
-            Contender::Local { graph, steps } => engine::local(graph, steps).await,
+            Contender::Local { graph, steps } => engine::local(graph, steps).await?.print(),
             Contender::Remote { url, steps, runs, journal } => {
-                engine::remote(&url, steps, runs, journal).await
+                engine::remote(&url, steps, runs, journal).await?.print()
             }
         }
     })

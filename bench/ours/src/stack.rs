@@ -1,6 +1,10 @@
-//! The server and the client.
+//! The server, the client and the service.
 
+use std::sync::Arc;
+
+use a2a_server::store::MemoryStore;
 use a2a_server::{Agent, AgentResult, AgentServer, Turn};
+use a2a_service::{Service, ServiceConfig};
 use a2a_spec::{
     AgentCard, Artifact, CallContext, Connector, Message, Part, SendMessageRequest, TaskFold,
     TaskState, Text, async_trait,
@@ -14,10 +18,16 @@ use futures_util::TryStreamExt;
 /// Serves every binding on the one port, as it does by default.
 pub async fn serve(serve: Serve) -> anyhow::Result<()> {
     let server = AgentServer::new(AgentCard::new("echo", "Repeats a message."), Echo(serve));
-    let listener = Listener::bind(([127, 0, 0, 1], 0).into()).await?;
-    println!("{}", listener.local_addr());
     let service = A2aService::new(server.card().clone(), server.api());
-    listener.serve(service, std::future::pending()).await;
+    listen("/").await?.serve(service, std::future::pending()).await;
+    Ok(())
+}
+
+pub async fn delegate(url: &str) -> anyhow::Result<()> {
+    let mut config = ServiceConfig::default();
+    config.remotes.insert("echo".into(), url.parse()?);
+    let service = Service::builder(config).store(Arc::new(MemoryStore::new())).build().await?;
+    listen("/a2a/").await?.serve(service.router(), std::future::pending()).await;
     Ok(())
 }
 
@@ -47,7 +57,15 @@ pub async fn call(url: &str, stream: bool) -> anyhow::Result<()> {
             Ok(1)
         }
     })
-    .await
+    .await?
+    .print()
+}
+
+/// Tells the driver the address and the `path` of JSON-RPC.
+async fn listen(path: &str) -> anyhow::Result<Listener> {
+    let listener = Listener::bind(([127, 0, 0, 1], 0).into()).await?;
+    println!("{}{path}", listener.local_addr());
+    Ok(listener)
 }
 
 struct Echo(Serve);

@@ -55,7 +55,8 @@ pub async fn call(url: String) -> anyhow::Result<()> {
             Ok(1)
         }
     })
-    .await
+    .await?
+    .print()
 }
 
 /// Sends the request's bytes back, once for each chunk, then the word that the driver looks for.

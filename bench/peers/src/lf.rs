@@ -54,7 +54,8 @@ pub async fn call(url: String) -> anyhow::Result<()> {
             Ok(1)
         }
     })
-    .await
+    .await?
+    .print()
 }
 
 struct Echo(Serve);
