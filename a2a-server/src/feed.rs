@@ -1,10 +1,11 @@
 //! Hands a task's stored events to its readers in this process, in order and without waiting.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
 use a2a_spec::{A2aError, Delivery, ErrorKind, StreamResponse};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use crate::store::TaskKey;

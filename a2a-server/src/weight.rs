@@ -4,6 +4,8 @@ use a2a_spec::{
     Artifact, Content, Message, Metadata, Part, StreamResponse, Task, TaskStatus, Text,
 };
 
+use crate::store::Webhook;
+
 /// Something whose size in memory can be estimated without serialising it.
 pub(crate) trait Weight {
     fn weight(&self) -> usize;
@@ -79,6 +81,12 @@ impl Weight for Part {
 impl Weight for Metadata {
     fn weight(&self) -> usize {
         self.iter().map(|(key, value)| key.weight() + value.get().len()).sum()
+    }
+}
+
+impl Weight for Webhook {
+    fn weight(&self) -> usize {
+        self.sealed.weight()
     }
 }
 

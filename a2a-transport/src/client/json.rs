@@ -1,6 +1,8 @@
 //! One exchange over HTTP, as both JSON bindings make it.
 
+use std::fmt;
 use std::future::ready;
+use std::marker::PhantomData;
 
 use a2a_spec::v03::Translate;
 use a2a_spec::{A2aError, Dialect, ErrorKind, EventStream, Operation, StreamResponse};
@@ -9,7 +11,9 @@ use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::response::Parts;
 use http::{HeaderValue, Method, Uri};
-use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::{Outgoing, invalid_reply};
@@ -125,15 +129,17 @@ impl Reading {
         if !text.trim_start().starts_with('{') {
             return Err(invalid_reply("it is not a JSON object"));
         }
-        let members: Members = serde_json::from_str(text).map_err(invalid_reply)?;
-        if let (Some(sent), Some(id)) = (self.request_id, members.id)
-            && id.get().trim_matches('"').parse() != Ok(sent as f64)
+        // The usual reply is read in one pass. Any other is taken apart first, to say what it is.
+        if self.dialect == Dialect::V1
+            && self.request_id.is_some()
+            && let Ok(members) = serde_json::from_str::<Members<Object<T>>>(text)
+            && self.check(&members).is_ok()
+            && let Some(Object(result)) = members.result
         {
-            return Err(invalid_reply(format_args!("it answers request {id} instead of {sent}")));
+            return Ok(result);
         }
-        if let Some(error) = members.error {
-            return Err(failure::from_member(error.get()));
-        }
+        let members: Members<&RawValue> = serde_json::from_str(text).map_err(invalid_reply)?;
+        self.check(&members)?;
         let result = match (self.request_id, members.result) {
             (None, _) => text,
             (Some(_), Some(result)) => result.get(),
@@ -147,18 +153,50 @@ impl Reading {
         }
         self.dialect.parse(result).map_err(invalid_reply)
     }
+
+    /// Fails for an error, and for the answer to another request.
+    fn check<R>(self, members: &Members<'_, R>) -> Result<(), A2aError> {
+        if let (Some(sent), Some(id)) = (self.request_id, members.id)
+            && id.get().trim_matches('"').parse() != Ok(sent as f64)
+        {
+            return Err(invalid_reply(format_args!("it answers request {id} instead of {sent}")));
+        }
+        members.error.map_or(Ok(()), |error| Err(failure::from_member(error.get())))
+    }
 }
 
 /// The members that tell a result from an error. jsonrpsee's `Response` would refuse the ids and
 /// extra error members that real agents send.
 #[derive(Deserialize)]
-struct Members<'a> {
+struct Members<'a, R> {
     #[serde(borrow)]
     id: Option<&'a RawValue>,
-    #[serde(borrow)]
-    result: Option<&'a RawValue>,
+    result: Option<R>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
+}
+
+/// A `T` that is written as an object. serde would also read a struct from an array.
+struct Object<T>(T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct OnlyMaps<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for OnlyMaps<T> {
+            type Value = T;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<T, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(members))
+            }
+        }
+
+        deserializer.deserialize_map(OnlyMaps(PhantomData)).map(Self)
+    }
 }
 
 // Servers of A2A 1.0.0 do not know `application/a2a+json`, and later ones accept both.

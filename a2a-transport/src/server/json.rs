@@ -2,12 +2,14 @@
 
 use std::fmt::Display;
 use std::future::ready;
+use std::pin::pin;
 use std::time::Duration;
 
 use a2a_spec::v03::{Translate, V03};
 use a2a_spec::{A2aError, Dialect, ErrorKind, EventStream, StreamResponse};
 use bytes::Bytes;
 use futures_util::FutureExt;
+use futures_util::future::poll_immediate;
 use http::header::{CONTENT_TYPE, ORIGIN};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use serde::Serialize;
@@ -110,9 +112,13 @@ pub(super) async fn read_body<B>(body: &mut B, limit: usize) -> Result<Bytes, A2
 where
     B: http_body::Body<Data = Bytes> + Unpin,
 {
-    let (kind, message) = match tokio::time::timeout(BODY_TIMEOUT, net::read_body(body, limit))
-        .await
-    {
+    let mut reading = pin!(net::read_body(body, limit));
+    // Most bodies arrive with their head, and need no timer.
+    let read = match poll_immediate(&mut reading).await {
+        Some(read) => Ok(read),
+        None => Box::pin(tokio::time::timeout(BODY_TIMEOUT, reading)).await,
+    };
+    let (kind, message) = match read {
         Ok(Ok(bytes)) => return Ok(bytes),
         Ok(Err(BodyError::TooLarge { limit })) => {
             (ErrorKind::RequestTooLarge, format!("the request is over the limit of {limit} bytes"))

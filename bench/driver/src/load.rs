@@ -29,7 +29,11 @@ enum Sender {
 }
 
 impl<'a> Lane<'a> {
-    pub async fn open(server: &'a Process, call: &'a Call, count: usize) -> anyhow::Result<Vec<Self>> {
+    pub async fn open(
+        server: &'a Process,
+        call: &'a Call,
+        count: usize,
+    ) -> anyhow::Result<Vec<Self>> {
         let endpoint = server.endpoint();
         let mut lanes = Vec::<Self>::new();
         while lanes.len() < count {

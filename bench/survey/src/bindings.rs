@@ -20,7 +20,9 @@ pub fn cases() -> Vec<Case> {
         Case::new(name(way), 10, move |kib| over_the_wire(binding, dialect, tls, kib))
     };
     vec![
-        Case::new(name("in process"), 10, async |kib| { send_data(AgentServer::new(card(), Echo).api(), kib).await }),
+        Case::new(name("in process"), 10, async |kib| {
+            send_data(AgentServer::new(card(), Echo).api(), kib).await
+        }),
         over("JSON-RPC", Binding::JsonRpc, Dialect::V1, false),
         over("JSON-RPC 0.3", Binding::JsonRpc, Dialect::V03, false),
         over("REST", Binding::Rest, Dialect::V1, false),

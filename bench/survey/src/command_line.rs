@@ -21,7 +21,11 @@ pub fn cases(a2at: &Path) -> Vec<Case> {
         case("send, N KiB of text", 10, "send {url} {text}"),
         case("check, N steps", 1000, "check workflow.json"),
         case("graph, N steps", 1000, "graph workflow.json"),
-        case("run --no-journal, N remote steps", 100, "run workflow.json --agents {url} --no-journal"),
+        case(
+            "run --no-journal, N remote steps",
+            100,
+            "run workflow.json --agents {url} --no-journal",
+        ),
         case("run --json, N remote steps", 100, "run workflow.json --agents {url} --json"),
     ]
 }

@@ -36,7 +36,10 @@ async fn load(extension: &str, steps: usize) -> anyhow::Result<Cost> {
     let path = folder.path().join("workflow").with_extension(extension);
     let json = serde_json::to_string_pretty(&chain(steps, Step::new))?;
     // Without its quotes, the text is YAML and not JSON.
-    std::fs::write(&path, if extension == "json" { json } else { json.replace("\"name\"", "name") })?;
+    std::fs::write(
+        &path,
+        if extension == "json" { json } else { json.replace("\"name\"", "name") },
+    )?;
     bench_common::measure(1, || {
         let path = path.clone();
         async move {

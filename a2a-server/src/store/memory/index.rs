@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Bound;
 
-use a2a_spec::{Task, TaskId, TaskState};
+use a2a_spec::{TaskId, TaskState};
 
+use super::entry::View;
 use crate::store::{Owner, Position, Query};
 
 /// Each owner's tasks by state and position, so that a page and its total need no scan.
@@ -20,20 +21,20 @@ pub(super) struct Index {
 type Ranking = BTreeMap<Position, u64>;
 
 impl Index {
-    pub(super) fn add(&mut self, owner: &Owner, task: &Task) {
+    pub(super) fn add(&mut self, owner: &Owner, task: &View<'_>) {
         let rankings = self.owners.entry(owner.clone()).or_default();
-        let known = rankings.iter().position(|(state, _)| *state == task.status.state);
+        let known = rankings.iter().position(|(state, _)| *state == task.state());
         let at = known.unwrap_or_else(|| {
-            rankings.push((task.status.state, Ranking::new()));
+            rankings.push((task.state(), Ranking::new()));
             rankings.len() - 1
         });
-        rankings[at].1.insert(Position::of(task), self.hasher.hash_one(&task.context_id));
+        rankings[at].1.insert(task.position(), self.hasher.hash_one(task.context_id));
     }
 
-    pub(super) fn remove(&mut self, owner: &Owner, task: &Task) {
+    pub(super) fn remove(&mut self, owner: &Owner, task: &View<'_>) {
         let Some(rankings) = self.owners.get_mut(owner) else { return };
-        if let Some((_, ranking)) = rankings.iter_mut().find(|it| it.0 == task.status.state) {
-            ranking.remove(&Position::of(task));
+        if let Some((_, ranking)) = rankings.iter_mut().find(|it| it.0 == task.state()) {
+            ranking.remove(&task.position());
         }
         if rankings.iter().all(|(_, ranking)| ranking.is_empty()) {
             self.owners.remove(owner);

@@ -1,5 +1,6 @@
 //! The store that lives and dies with the process.
 
+mod entry;
 mod index;
 mod tasks;
 
@@ -110,7 +111,8 @@ impl TaskStore for MemoryStore {
     }
 
     async fn webhooks(&self, key: &TaskKey) -> Result<Option<Vec<Webhook>>, StoreError> {
-        Ok(self.tasks.lock().find(key).map(|entry| entry.webhooks.to_vec()))
+        let tasks = self.tasks.lock();
+        Ok(tasks.find(key).map(|_| tasks.webhooks_of(&key.id)))
     }
 
     async fn delete_webhook(&self, key: &TaskKey, id: &str) -> Result<bool, StoreError> {

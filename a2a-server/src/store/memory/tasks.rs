@@ -1,42 +1,32 @@
 //! The tasks of a memory store, and which of them to forget.
 
 use std::collections::hash_map::Entry as Slot;
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::mem;
+use std::collections::{BTreeSet, VecDeque};
 
-use a2a_spec::{Task, TaskFold, TaskId};
+use a2a_spec::TaskId;
+use foldhash::HashMap;
 
 use super::MemoryOptions;
+use super::entry::Entry;
 use super::index::Index;
 use crate::store::{
-    Condition, Detail, Owner, Page, Position, Query, Receipt, Record, StoreError, TaskKey, Webhook,
-    WebhookPut, Write, WriterId,
+    Condition, Page, Position, Query, Receipt, StoreError, TaskKey, Webhook, WebhookPut, Write,
 };
 use crate::weight::Weight;
 
 pub(super) struct Tasks {
+    /// The server makes the ids, so no caller can pick ones that collide.
     entries: HashMap<TaskId, Box<Entry>>,
+    /// Apart from the entries, since few tasks have any.
+    webhooks: HashMap<TaskId, Vec<Webhook>>,
     shelves: Shelves,
     bounds: MemoryOptions,
 }
 
-pub(super) struct Entry {
-    owner: Owner,
-    body: Body,
-    pub(super) version: u64,
-    pub(super) webhooks: Box<[Webhook]>,
-    events_weight: usize,
-}
-
-/// Most retained tasks have ended, and need nothing that serves writing.
-enum Body {
-    Open(Box<TaskFold>, WriterId),
-    Ended(Task),
-}
-
 impl Tasks {
     pub(super) fn new(bounds: MemoryOptions) -> Self {
-        Self { entries: HashMap::new(), shelves: Shelves::default(), bounds }
+        let (entries, webhooks) = Default::default();
+        Self { entries, webhooks, shelves: Shelves::default(), bounds }
     }
 
     pub(super) fn find(&self, key: &TaskKey) -> Option<&Entry> {
@@ -48,35 +38,31 @@ impl Tasks {
         if matches!(condition, Condition::New(_)) && !self.make_room(1) {
             return Err(StoreError::Full("all of it is taken by running tasks"));
         }
-        let (entry, mut fold) = match (self.entries.entry(key.id.clone()), condition) {
+        let entry = match (self.entries.entry(key.id.clone()), condition) {
             (Slot::Vacant(slot), Condition::New(webhook)) => {
-                let entry = Entry {
-                    owner: key.owner.clone(),
-                    body: Body::Ended(Task::default()),
-                    version: 0,
-                    webhooks: webhook.into_iter().collect(),
-                    events_weight: 0,
-                };
-                (slot.insert(Box::new(entry)), TaskFold::default())
+                let entry = slot.insert(Box::new(Entry::new(key.owner.clone())));
+                if let Some(webhook) = webhook {
+                    entry.weight = webhook.weight();
+                    self.webhooks.insert(key.id.clone(), vec![webhook]);
+                }
+                entry
             }
-            (Slot::Occupied(slot), condition) if slot.get().takes(key, writer, &condition) => {
+            (Slot::Occupied(slot), condition)
+                if slot.get().takes(&key.owner, writer, &condition) =>
+            {
                 let entry = slot.into_mut();
                 self.shelves.remove(entry);
-                let fold = entry.body.take_fold();
-                (entry, fold)
+                entry
             }
             _ => return Ok(None),
         };
-        events.iter().for_each(|event| fold.apply(event.clone()));
-        entry.body = if fold.task().status.state.is_terminal() {
-            Body::Ended(fold.into_task())
-        } else {
-            Body::Open(Box::new(fold), writer)
-        };
-        entry.version += events.len() as u64;
-        entry.events_weight += events.weight();
+        entry.append(writer, events);
         self.shelves.add(entry);
-        Ok(Some(Receipt { version: entry.version, webhooks: entry.webhooks.to_vec() }))
+        Ok(Some(Receipt { version: entry.version, webhooks: self.webhooks_of(&key.id) }))
+    }
+
+    pub(super) fn webhooks_of(&self, id: &TaskId) -> Vec<Webhook> {
+        self.webhooks.get(id).cloned().unwrap_or_default()
     }
 
     pub(super) fn list(&self, query: &Query) -> Page {
@@ -109,9 +95,10 @@ impl Tasks {
     ) -> Option<T> {
         let entry = self.entries.get_mut(&key.id).filter(|entry| entry.owner == key.owner)?;
         self.shelves.unweigh(entry);
-        let mut webhooks = entry.webhooks.to_vec();
-        let outcome = change(&mut webhooks);
-        entry.webhooks = webhooks.into();
+        let webhooks = self.webhooks.entry(key.id.clone()).or_default();
+        entry.weight -= webhooks.weight();
+        let outcome = change(webhooks);
+        entry.weight += webhooks.weight();
         self.shelves.weigh(entry);
         Some(outcome)
     }
@@ -124,50 +111,13 @@ impl Tasks {
             let crowded = waiting.len() > max_tasks / 2 || *waiting_weight > max_bytes / 2;
             let oldest = if crowded { None } else { ended.pop_front() };
             let oldest = oldest.or_else(|| waiting.first().map(|position| position.id.clone()));
-            let Some(entry) = oldest.and_then(|id| self.entries.remove(&id)) else { return false };
+            let Some((id, entry)) = oldest.and_then(|id| self.entries.remove_entry(&id)) else {
+                return false;
+            };
+            self.webhooks.remove(&id);
             self.shelves.remove(&entry);
         }
         true
-    }
-}
-
-impl Entry {
-    pub(super) fn record(&self, detail: Detail) -> Record {
-        let task = self.body.task();
-        let task = Task {
-            id: task.id.clone(),
-            context_id: task.context_id.clone(),
-            status: task.status.clone(),
-            artifacts: if detail == Detail::Whole { task.artifacts.clone() } else { Vec::new() },
-            history: task.history.clone(),
-            metadata: task.metadata.clone(),
-        };
-        Record { task, version: self.version }
-    }
-
-    fn takes(&self, key: &TaskKey, writer: WriterId, condition: &Condition) -> bool {
-        let Body::Open(_, last_writer) = self.body else { return false };
-        self.owner == key.owner && condition.holds(writer, last_writer, self.version)
-    }
-
-    fn weight(&self) -> usize {
-        self.events_weight + self.webhooks.iter().map(|it| it.sealed.weight()).sum::<usize>()
-    }
-}
-
-impl Body {
-    fn task(&self) -> &Task {
-        match self {
-            Self::Open(fold, _) => fold.task(),
-            Self::Ended(task) => task,
-        }
-    }
-
-    fn take_fold(&mut self) -> TaskFold {
-        match self {
-            Self::Open(fold, _) => mem::take(fold),
-            Self::Ended(task) => mem::take(task).into(),
-        }
     }
 }
 
@@ -184,37 +134,37 @@ struct Shelves {
 
 impl Shelves {
     fn add(&mut self, entry: &Entry) {
-        let task = entry.body.task();
-        self.index.add(&entry.owner, task);
-        if task.status.state.is_terminal() {
-            self.ended.push_back(task.id.clone());
-        } else if task.status.state.is_interrupted() {
-            self.waiting.insert(Position::of(task));
+        let task = entry.task();
+        self.index.add(&entry.owner, &task);
+        if task.state().is_terminal() {
+            self.ended.push_back(task.position().id);
+        } else if task.state().is_interrupted() {
+            self.waiting.insert(task.position());
         }
         self.weigh(entry);
     }
 
     /// An ended task never changes, so it leaves `ended` only from the front, by eviction.
     fn remove(&mut self, entry: &Entry) {
-        let task = entry.body.task();
-        self.index.remove(&entry.owner, task);
-        if task.status.state.is_interrupted() {
-            self.waiting.remove(&Position::of(task));
+        let task = entry.task();
+        self.index.remove(&entry.owner, &task);
+        if task.state().is_interrupted() {
+            self.waiting.remove(&task.position());
         }
         self.unweigh(entry);
     }
 
     fn weigh(&mut self, entry: &Entry) {
-        self.weight += entry.weight();
-        if entry.body.task().status.state.is_interrupted() {
-            self.waiting_weight += entry.weight();
+        self.weight += entry.weight;
+        if entry.task().state().is_interrupted() {
+            self.waiting_weight += entry.weight;
         }
     }
 
     fn unweigh(&mut self, entry: &Entry) {
-        self.weight -= entry.weight();
-        if entry.body.task().status.state.is_interrupted() {
-            self.waiting_weight -= entry.weight();
+        self.weight -= entry.weight;
+        if entry.task().state().is_interrupted() {
+            self.waiting_weight -= entry.weight;
         }
     }
 }
