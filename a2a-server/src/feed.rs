@@ -1,11 +1,11 @@
 //! Hands a task's stored events to its readers in this process, in order and without waiting.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
 use a2a_spec::{A2aError, Delivery, ErrorKind, StreamResponse};
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 
 use crate::store::TaskKey;
@@ -14,7 +14,7 @@ use crate::{Limits, Stop, Turn};
 
 /// The feeds of the tasks that are being run, read or written here.
 pub(crate) struct Feeds {
-    open: Mutex<HashMap<TaskKey, Weak<Feed>>>,
+    open: Mutex<HashMap<TaskKey, Weak<Feed>, RandomState>>,
     max_backlog: usize,
     max_readers: usize,
 }
@@ -93,6 +93,8 @@ impl Feed {
             return;
         }
         while backlog.weight > self.feeds.max_backlog && backlog.pop().is_some() {}
+        let items = items.into_iter();
+        backlog.entries.reserve(items.size_hint().1.unwrap_or_default());
         for item in items {
             let weight = size_of::<Entry>() + item.weight();
             backlog.weight += weight;
@@ -162,7 +164,10 @@ impl Reader {
             return Poll::Ready(Item::Failure(fell_behind()));
         };
         let Some(entry) = backlog.entries.get_mut(offset as usize) else {
-            backlog.entries.shrink_to(IDLE_CAPACITY);
+            // An idle stream holds no room for events.
+            if backlog.entries.is_empty() {
+                backlog.entries = VecDeque::new();
+            }
             backlog.seats[self.seat] = Seat::Waiting(cx.waker().clone());
             return Poll::Pending;
         };
@@ -234,6 +239,3 @@ fn fell_behind() -> A2aError {
     let message = "the stream fell too far behind its task; subscribe to the task again";
     A2aError::new(ErrorKind::ResourceExhausted, message).with_delivery(Delivery::Unknown)
 }
-
-/// The room that a backlog keeps once it has been read: a few of a turn's batches.
-const IDLE_CAPACITY: usize = 512;

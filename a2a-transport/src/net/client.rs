@@ -1,19 +1,19 @@
 //! The HTTP client behind every outgoing call.
 
 use std::fmt;
-use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use a2a_spec::A2aError;
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::header::PROXY_AUTHORIZATION;
 use http::{Request, Response, Version};
-use http_body_util::Full;
 use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::{CaptureConnection, capture_connection};
+use hyper_util::client::legacy::connect::{CaptureConnection, Connected, capture_connection};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
+use super::departure::{Departure, WatchedBody};
 use super::dial::{Dialer, Protocol, Route};
 use super::{ProtocolLog, Proxy, ResponseBody, TlsPolicy, failure};
 
@@ -31,7 +31,7 @@ struct Shared {
     http2: OnceLock<Pool>,
 }
 
-type Pool = Client<Dialer, Full<Bytes>>;
+type Pool = Client<Dialer, WatchedBody>;
 
 impl HttpClient {
     /// A client that verifies servers against the system's roots and obeys the proxy variables.
@@ -56,26 +56,28 @@ impl HttpClient {
     /// Prefer `deadline` to a timeout around this call: it knows whether the request had left.
     pub async fn send(
         &self,
-        request: Request<Bytes>,
+        mut request: Request<Bytes>,
         deadline: Option<Instant>,
     ) -> Result<Response<ResponseBody>, A2aError> {
-        let (request, timer) = Timer::start(request, deadline)?;
-        timer.limit(self.exchange(request)).await
+        let timer = Timer::start(&mut request, deadline)?;
+        let outcome = timer.limit(self.exchange(request, &timer.departure)).await;
+        outcome.unwrap_or_else(|| Err(timer.expire()))
     }
 
     /// Like [`send`](Self::send), but also reads a body of up to `limit` bytes before `deadline`.
     pub async fn fetch(
         &self,
-        request: Request<Bytes>,
+        mut request: Request<Bytes>,
         limit: usize,
         deadline: Option<Instant>,
     ) -> Result<Response<Bytes>, A2aError> {
-        let (request, timer) = Timer::start(request, deadline)?;
+        let timer = Timer::start(&mut request, deadline)?;
         let whole = async {
-            let (head, body) = self.exchange(request).await?.into_parts();
+            let (head, body) = self.exchange(request, &timer.departure).await?.into_parts();
             Ok(Response::from_parts(head, body.bytes(limit).await?))
         };
-        timer.limit(whole).await
+        let outcome = timer.limit(whole).await;
+        outcome.unwrap_or_else(|| Err(timer.expire()))
     }
 
     /// How it verifies servers and identifies itself.
@@ -86,6 +88,7 @@ impl HttpClient {
     async fn exchange(
         &self,
         mut request: Request<Bytes>,
+        departure: &Departure,
     ) -> Result<Response<ResponseBody>, A2aError> {
         let Some(server) = request.uri().authority().cloned() else {
             return Err(failure::bad_url("it has no host"));
@@ -104,7 +107,7 @@ impl HttpClient {
         if let Some(login) = self.0.route.proxy_authorization(request.uri(), protocol) {
             request.headers_mut().insert(PROXY_AUTHORIZATION, login);
         }
-        let pending = self.pool(protocol).request(request.map(Full::new));
+        let pending = self.pool(protocol).request(request.map(|body| departure.watch(body)));
         match pending.await {
             Ok(response) => {
                 let (head, body) = response.into_parts();
@@ -135,6 +138,7 @@ impl HttpClient {
                 Protocol::Http1 => pool.pool_idle_timeout(HTTP1_IDLE_TIMEOUT),
                 Protocol::Http2 => pool
                     .http2_only(true)
+                    .http2_keep_alive_interval(HTTP2_PING_INTERVAL)
                     .http2_initial_connection_window_size(HTTP2_CONNECTION_WINDOW),
             };
             pool.build(Dialer::new(Arc::clone(&self.0.route), protocol))
@@ -206,30 +210,38 @@ impl HttpClientBuilder {
     }
 }
 
-/// A request's deadline, with the means to learn whether it ever got a connection.
-struct Timer(Option<(Instant, CaptureConnection)>);
+/// A request's deadline, and what to look at once it has passed.
+struct Timer {
+    deadline: Option<Instant>,
+    departure: Departure,
+    /// On HTTP/2, where a request that is given up does not take its connection with it.
+    shared: Option<CaptureConnection>,
+}
 
 impl Timer {
-    fn start(
-        mut request: Request<Bytes>,
-        deadline: Option<Instant>,
-    ) -> Result<(Request<Bytes>, Self), A2aError> {
+    fn start(request: &mut Request<Bytes>, deadline: Option<Instant>) -> Result<Self, A2aError> {
         if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             return Err(failure::timed_out(false));
         }
-        let timer = Self(deadline.map(|deadline| (deadline, capture_connection(&mut request))));
-        Ok((request, timer))
+        let is_shared = deadline.is_some() && request.version() == Version::HTTP_2;
+        let shared = is_shared.then(|| capture_connection(request));
+        Ok(Self { deadline, departure: Departure::default(), shared })
     }
 
-    async fn limit<T>(
-        self,
-        work: impl Future<Output = Result<T, A2aError>>,
-    ) -> Result<T, A2aError> {
-        let work = pin!(work);
-        let Some((deadline, connection)) = self.0 else { return work.await };
-        let outcome = tokio::time::timeout_at(deadline.into(), work).await;
-        outcome
-            .unwrap_or_else(|_| Err(failure::timed_out(connection.connection_metadata().is_some())))
+    /// `None` if the deadline comes first.
+    fn limit<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> {
+        match self.deadline {
+            Some(at) => tokio::time::timeout_at(at.into(), work).map(Result::ok).left_future(),
+            None => work.map(Some).right_future(),
+        }
+    }
+
+    /// A connection that has gone silent would hold up every later call, so they get a new one.
+    fn expire(self) -> A2aError {
+        if let Some(shared) = self.shared {
+            shared.connection_metadata().iter().for_each(Connected::poison);
+        }
+        failure::timed_out(self.departure.is_possible())
     }
 }
 
@@ -238,6 +250,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Uvicorn and Node close idle connections after 5 s. A request written just then has an unknown
 /// outcome and cannot be repeated, so we let go first.
 const HTTP1_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+
+/// Finds a dead connection under an open call. gRPC servers hang up on more frequent pings.
+const HTTP2_PING_INTERVAL: Duration = Duration::from_mins(5);
 
 /// The most that HTTP/2 allows. Each stream has a window of its own that bounds its memory; with a
 /// small shared one, three streams that nobody reads would stall every call to their agent.

@@ -16,8 +16,8 @@ pub(super) fn bad_url(reason: &str) -> A2aError {
         .with_delivery(Delivery::NotSent)
 }
 
-pub(super) fn timed_out(connected: bool) -> A2aError {
-    let (message, delivery) = if connected {
+pub(super) fn timed_out(may_have_left: bool) -> A2aError {
+    let (message, delivery) = if may_have_left {
         ("timed out waiting for the response", Delivery::Unknown)
     } else {
         ("timed out before the request was sent", Delivery::NotSent)

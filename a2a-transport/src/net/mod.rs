@@ -4,6 +4,8 @@ mod body;
 #[cfg(feature = "http-client")]
 mod client;
 #[cfg(feature = "http-client")]
+mod departure;
+#[cfg(feature = "http-client")]
 mod dial;
 #[cfg(feature = "http-client")]
 mod failure;

@@ -1,10 +1,10 @@
 //! The tasks of a memory store, and which of them to forget.
 
 use std::collections::hash_map::Entry as Slot;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use a2a_spec::TaskId;
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
 
 use super::MemoryOptions;
 use super::entry::Entry;
@@ -16,9 +16,9 @@ use crate::weight::Weight;
 
 pub(super) struct Tasks {
     /// The server makes the ids, so no caller can pick ones that collide.
-    entries: HashMap<TaskId, Box<Entry>>,
+    entries: HashMap<TaskId, Box<Entry>, RandomState>,
     /// Apart from the entries, since few tasks have any.
-    webhooks: HashMap<TaskId, Vec<Webhook>>,
+    webhooks: HashMap<TaskId, Vec<Webhook>, RandomState>,
     shelves: Shelves,
     bounds: MemoryOptions,
 }
