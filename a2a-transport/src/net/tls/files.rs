@@ -13,7 +13,8 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{TlsError, provider};
+use super::dek_info::{self, Undecrypted};
+use super::{TlsError, provider, version1};
 
 /// A certificate chain with its private key.
 #[derive(Clone)]
@@ -21,17 +22,19 @@ pub struct Identity(Arc<CertifiedKey>);
 
 impl Identity {
     /// Reads a chain, own certificate first, and its RSA, EC or Ed25519 key. They may share a file.
-    /// An encrypted PKCS#8 key needs `password`.
+    /// An encrypted key needs `password`.
     pub fn from_files(
         chain: impl AsRef<Path>,
         key: impl AsRef<Path>,
         password: Option<&SecretString>,
     ) -> Result<Self, TlsError> {
-        let certificates = File { path: chain.as_ref(), role: "a certificate" }.objects()?;
+        let cert: Vec<CertificateDer<'static>> =
+            File { path: chain.as_ref(), role: "a certificate" }.objects()?;
         let key_file = File { path: key.as_ref(), role: "a private key" };
         let key = key_file.private_key(password)?;
-        match CertifiedKey::from_der(certificates, key, &provider()) {
-            Ok(identity) => Ok(Self(Arc::new(identity))),
+        let readable = cert.iter().map(|it| version1::readable(it).into_owned()).collect();
+        match CertifiedKey::from_der(readable, key, &provider()) {
+            Ok(identity) => Ok(Self(Arc::new(CertifiedKey { cert, ..identity }))),
             Err(rustls::Error::InconsistentKeys(_)) => {
                 Err(key_file.error(format!("it is not the key of {}", chain.as_ref().display())))
             }
@@ -75,7 +78,7 @@ pub(super) fn revocation_lists(
     let lists: Vec<CertificateRevocationListDer<'static>> = file.objects()?;
     for list in &lists {
         webpki::BorrowedCertRevocationList::from_der(list)
-            .map_err(|error| file.error(format!("it is not a version 2 X.509 CRL ({error})")))?;
+            .map_err(|error| file.error(format!("it is not a version 2 X.509 CRL ({error}); `openssl ca` makes one if `crlnumber` is set")))?;
     }
     Ok(lists)
 }
@@ -116,8 +119,10 @@ impl File<'_> {
                 SecretDocument::from_pem(pem).map_err(|_| self.error("its PEM is malformed"))?;
             return self.decrypt(document.as_bytes(), password);
         }
-        if text.contains("Proc-Type: 4,ENCRYPTED") {
-            return Err(self.error(format!("it has OpenSSL's old encryption; {CONVERT}")));
+        for block in pem::parse_many(&*bytes).unwrap_or_default() {
+            if let Some(dek_info) = block.headers().get("DEK-Info") {
+                return self.decrypt_traditional(dek_info, block.contents(), password);
+            }
         }
         // The parser's errors quote the file, so they are not passed on.
         PrivateKeyDer::from_pem_slice(&bytes).map_err(|_| self.error("it holds no well-formed key"))
@@ -128,17 +133,32 @@ impl File<'_> {
         der: &[u8],
         password: Option<&SecretString>,
     ) -> Result<PrivateKeyDer<'static>, TlsError> {
-        let unsupported = || self.error(format!("its cipher is not supported; {CONVERT}"));
+        let unsupported = || self.error(UNKNOWN_CIPHER);
         let encrypted = EncryptedPrivateKeyInfoRef::try_from(der).map_err(|_| unsupported())?;
-        let password =
-            password.ok_or_else(|| self.error("it is encrypted, and no password was given"))?;
+        let password = password.ok_or_else(|| self.error(NO_PASSWORD))?;
         match encrypted.decrypt(password.expose_secret()) {
             Ok(key) => Ok(PrivateKeyDer::Pkcs8(key.as_bytes().to_vec().into())),
             Err(pkcs8::Error::EncryptedPrivateKey(
                 pkcs8::pkcs5::Error::UnsupportedAlgorithm { .. }
                 | pkcs8::pkcs5::Error::NoPbes1CryptSupport,
             )) => Err(unsupported()),
-            Err(_) => Err(self.error("the password does not decrypt it")),
+            Err(_) => Err(self.error(WRONG_PASSWORD)),
+        }
+    }
+
+    fn decrypt_traditional(
+        &self,
+        dek_info: &str,
+        ciphertext: &[u8],
+        password: Option<&SecretString>,
+    ) -> Result<PrivateKeyDer<'static>, TlsError> {
+        let password = password.ok_or_else(|| self.error(NO_PASSWORD))?;
+        match dek_info::decrypt(dek_info, ciphertext, password.expose_secret())
+            .map(TryInto::try_into)
+        {
+            Ok(Ok(key)) => Ok(key),
+            Ok(Err(_)) | Err(Undecrypted::WrongPassword) => Err(self.error(WRONG_PASSWORD)),
+            Err(Undecrypted::UnknownCipher) => Err(self.error(UNKNOWN_CIPHER)),
         }
     }
 
@@ -163,4 +183,7 @@ const DER_SEQUENCE: u8 = 0x30;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const ENCRYPTED_BEGIN: &str = "-----BEGIN ENCRYPTED PRIVATE KEY-----";
 const ENCRYPTED_END: &str = "-----END ENCRYPTED PRIVATE KEY-----";
-const CONVERT: &str = "convert it with `openssl pkcs8 -topk8 -v2 aes-256-cbc`";
+const NO_PASSWORD: &str = "it is encrypted, and no password was given";
+const WRONG_PASSWORD: &str = "the password does not decrypt it";
+const UNKNOWN_CIPHER: &str =
+    "its cipher is not supported; convert it with `openssl pkcs8 -topk8 -v2 aes-256-cbc`";

@@ -1,16 +1,19 @@
 //! TLS on rustls, for clients and servers.
 
+mod dek_info;
 mod files;
 #[cfg(feature = "http-client")]
 mod policy;
 mod server;
 #[cfg(feature = "http-client")]
 mod verifier;
+mod version1;
 
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 pub use files::Identity;
+use pkcs8::der::{AnyRef, Reader, SliceReader};
 #[cfg(feature = "http-client")]
 pub use policy::TlsPolicy;
 use rustls::crypto::CryptoProvider;
@@ -46,4 +49,10 @@ fn provider() -> Arc<CryptoProvider> {
     static PROVIDER: LazyLock<Arc<CryptoProvider>> =
         LazyLock::new(|| Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
     Arc::clone(&PROVIDER)
+}
+
+/// The DER values that follow one another in `bytes`.
+fn elements(bytes: &[u8]) -> impl Iterator<Item = AnyRef<'_>> {
+    let mut reader = SliceReader::new(bytes).ok();
+    std::iter::from_fn(move || reader.as_mut()?.decode().ok())
 }

@@ -25,6 +25,7 @@ enum Trust {
     #[default]
     System,
     Own(Arc<RootCertStore>, Vec<CertificateDer<'static>>),
+    OwnAndSystem(Arc<RootCertStore>, Vec<CertificateDer<'static>>),
     AnyIssuer,
     Anyone,
 }
@@ -69,6 +70,19 @@ impl TlsPolicy {
         Ok(self)
     }
 
+    /// What of this policy may hold for a peer that it was not made for: its CA, beside the
+    /// system's roots, and its revocation lists. Never its identity, and never an insecure mode.
+    #[must_use]
+    pub fn shared_trust(&self) -> Self {
+        let trust = match self.trust.clone() {
+            Trust::Own(roots, named) | Trust::OwnAndSystem(roots, named) => {
+                Trust::OwnAndSystem(roots, named)
+            }
+            Trust::System | Trust::AnyIssuer | Trust::Anyone => Trust::System,
+        };
+        Self { trust, identity: None, revocation_lists: self.revocation_lists.clone() }
+    }
+
     /// Whether it has a client certificate.
     pub fn has_identity(&self) -> bool {
         self.identity.is_some()
@@ -89,6 +103,15 @@ impl TlsPolicy {
         let verifier = match &self.trust {
             Trust::System => Verifier::chains(&system_roots()?, &[], lists)?,
             Trust::Own(roots, certificates) => Verifier::chains(roots, certificates, lists)?,
+            Trust::OwnAndSystem(roots, certificates) => {
+                let own = Verifier::chains(roots, certificates, lists)?;
+                match system_roots() {
+                    Ok(roots) => {
+                        Verifier::Either(Box::new([own, Verifier::chains(&roots, &[], lists)?]))
+                    }
+                    Err(_) => own,
+                }
+            }
             Trust::AnyIssuer => Verifier::NameOnly,
             Trust::Anyone => Verifier::Nothing,
         };
@@ -110,6 +133,7 @@ impl fmt::Debug for TlsPolicy {
         let trust = match self.trust {
             Trust::System => "system roots",
             Trust::Own(..) => "own CA",
+            Trust::OwnAndSystem(..) => "own CA and system roots",
             Trust::AnyIssuer => "INSECURE: any issuer",
             Trust::Anyone => "INSECURE: anyone",
         };

@@ -20,7 +20,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
-use super::{Identity, TlsError, files, provider};
+use super::{Identity, TlsError, files, provider, version1};
 
 /// The TLS side of a listener. It offers HTTP/2 and HTTP/1.1.
 #[derive(Clone)]
@@ -44,7 +44,7 @@ impl ServerTls {
         let (roots, _) = files::authorities(client_ca.as_ref())?;
         let lists = crls.map(files::revocation_lists).transpose()?.unwrap_or_default();
         let verifier = |list| {
-            WebPkiClientVerifier::builder_with_provider(Arc::clone(&roots), provider())
+            WebPkiClientVerifier::builder_with_provider(Arc::clone(&roots), version1::provider())
                 .with_crls(list)
                 .allow_unknown_revocation_status()
                 .build()
@@ -119,7 +119,8 @@ impl ClientCertificate {
     }
 
     fn new(der: &CertificateDer<'_>) -> io::Result<Self> {
-        let certificate = webpki::EndEntityCert::try_from(der).map_err(io::Error::other)?;
+        let der = version1::readable(der);
+        let certificate = webpki::EndEntityCert::try_from(&der).map_err(io::Error::other)?;
         let mut name = BASE64_URL_SAFE_NO_PAD.encode(certificate.subject());
         if name.is_empty() {
             let names = certificate.valid_uri_names().chain(certificate.valid_dns_names());
@@ -132,7 +133,7 @@ impl ClientCertificate {
     }
 }
 
-/// Verifiers that differ only in their revocation list.
+/// Verifiers that differ only in their revocation list. It also reads version 1 certificates.
 #[derive(Debug)]
 struct AllOf {
     first: Arc<dyn ClientCertVerifier>,
@@ -150,6 +151,7 @@ impl ClientCertVerifier for AllOf {
         intermediates: &[CertificateDer<'_>],
         now: UnixTime,
     ) -> Result<ClientCertVerified, Error> {
+        let certificate = &version1::readable(certificate);
         for verifier in &self.others {
             verifier.verify_client_cert(certificate, intermediates, now)?;
         }
@@ -162,7 +164,7 @@ impl ClientCertVerifier for AllOf {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.first.verify_tls12_signature(message, certificate, signature)
+        self.first.verify_tls12_signature(message, &version1::readable(certificate), signature)
     }
 
     fn verify_tls13_signature(
@@ -171,7 +173,7 @@ impl ClientCertVerifier for AllOf {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.first.verify_tls13_signature(message, certificate, signature)
+        self.first.verify_tls13_signature(message, &version1::readable(certificate), signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use pkcs8::ObjectIdentifier;
-use pkcs8::der::{AnyRef, Reader, SliceReader};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::crypto::{verify_tls12_signature, verify_tls13_signature};
@@ -12,7 +11,7 @@ use rustls::{
     CertificateError, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme,
 };
 
-use super::provider;
+use super::{elements, provider, version1};
 
 /// Whatever it skips, the server must still prove that it holds the certificate's key.
 #[derive(Debug)]
@@ -23,6 +22,8 @@ pub(super) enum Verifier {
         /// The certificates that the user named as trusted.
         named: Vec<CertificateDer<'static>>,
     },
+    /// The second judges the certificates whose issuer the first does not know.
+    Either(Box<[Self; 2]>),
     NameOnly,
     Nothing,
 }
@@ -34,7 +35,7 @@ impl Verifier {
         lists: &[CertificateRevocationListDer<'static>],
     ) -> Result<Self, Error> {
         let verifier = |index| {
-            WebPkiServerVerifier::builder_with_provider(Arc::clone(roots), provider())
+            WebPkiServerVerifier::builder_with_provider(Arc::clone(roots), version1::provider())
                 .with_crls(lists.get(index).cloned())
                 .allow_unknown_revocation_status()
                 .build()
@@ -54,6 +55,7 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        let certificate = &version1::readable(certificate);
         let verify_name = || match verify_server_name(&certificate.try_into()?, name) {
             Err(error) if lacks_names(&error) && has_common_name(certificate, name) => Ok(()),
             verdict => verdict,
@@ -72,6 +74,15 @@ impl ServerCertVerifier for Verifier {
                     }
                 }
             }
+            Self::Either(both) => {
+                let [first, second] = both.each_ref().map(|verifier| {
+                    || verifier.verify_server_cert(certificate, intermediates, name, ocsp, now)
+                });
+                return first().or_else(|error| match error {
+                    Error::InvalidCertificate(CertificateError::UnknownIssuer) => second(),
+                    error => Err(error),
+                });
+            }
             Self::NameOnly => verify_name()?,
             Self::Nothing => {}
         }
@@ -85,7 +96,7 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         let algorithms = provider().signature_verification_algorithms;
-        verify_tls12_signature(message, certificate, signature, &algorithms)
+        verify_tls12_signature(message, &version1::readable(certificate), signature, &algorithms)
     }
 
     fn verify_tls13_signature(
@@ -95,7 +106,7 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         let algorithms = provider().signature_verification_algorithms;
-        verify_tls13_signature(message, certificate, signature, &algorithms)
+        verify_tls13_signature(message, &version1::readable(certificate), signature, &algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -135,12 +146,6 @@ fn has_common_name(certificate: &CertificateDer<'_>, host: &ServerName<'_>) -> b
                 .next()
                 .is_some_and(|name| name.value().eq_ignore_ascii_case(host.as_ref().as_bytes()))
     })
-}
-
-/// The DER values that follow one another in `bytes`.
-fn elements(bytes: &[u8]) -> impl Iterator<Item = AnyRef<'_>> {
-    let mut reader = SliceReader::new(bytes).ok();
-    std::iter::from_fn(move || reader.as_mut()?.decode().ok())
 }
 
 const COMMON_NAME: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.4.3");

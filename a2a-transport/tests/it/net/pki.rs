@@ -4,9 +4,11 @@ use std::cell::Cell;
 use std::path::PathBuf;
 
 use a2a_transport::net::{Identity, TlsPolicy};
+use pkcs8::der::asn1::BitStringRef;
+use pkcs8::der::{AnyRef, Decode, Encode, Tag};
 use rcgen::{
     BasicConstraints, CertificateParams, CertificateRevocationListParams, CertifiedIssuer, DnType,
-    IsCa, KeyIdMethod, KeyPair, RevokedCertParams, date_time_ymd,
+    IsCa, KeyIdMethod, KeyPair, RevokedCertParams, SigningKey, date_time_ymd,
 };
 use tempfile::TempDir;
 
@@ -46,6 +48,26 @@ impl Pki {
     pub(super) fn identity(&self, params: &CertificateParams) -> Identity {
         let key = key();
         Identity::from_files(self.chain_file(params, &key), self.file(key.serialize_pem()), None)
+            .expect("an identity")
+    }
+
+    /// An identity as `openssl x509 -req` issues it: version 1, so with no alternative names.
+    pub(super) fn version_1_identity(&self, params: &CertificateParams) -> Identity {
+        let sequence = |parts: &[Vec<u8>]| {
+            AnyRef::new(Tag::Sequence, &parts.concat()).and_then(|it| it.to_der()).expect("DER")
+        };
+        let parts = |der: &[u8]| -> Vec<Vec<u8>> {
+            let parts = Vec::<AnyRef<'_>>::from_der(der).expect("a sequence");
+            parts.iter().map(|part| part.to_der().expect("DER")).collect()
+        };
+        let key = key();
+        let whole = parts(params.signed_by(&key, &self.intermediate).expect("a certificate").der());
+        let signed = sequence(&parts(&whole[0])[1..7]);
+        let signature = self.intermediate.key().sign(&signed).expect("a signature");
+        let signature = BitStringRef::from_bytes(&signature).and_then(|it| it.to_der());
+        let leaf = sequence(&[signed, whole[1].clone(), signature.expect("DER")]);
+        let chain = pem::encode(&pem::Pem::new("CERTIFICATE", leaf)) + &self.intermediate.pem();
+        Identity::from_files(self.file(chain), self.file(key.serialize_pem()), None)
             .expect("an identity")
     }
 

@@ -113,6 +113,63 @@ async fn mutual_tls_names_the_caller_and_keeps_others_out() {
     }
 }
 
+#[tokio::test]
+async fn a_servers_version_1_certificate_gets_every_check() {
+    let pki = Pki::new();
+    let serve = async |params| Server::with(pki.version_1_identity(&params)).await;
+
+    let server = serve(leaf(HOST, 10)).await;
+    server.accepts(pki.policy()).await;
+    server.accepts(TlsPolicy::insecure_any_issuer()).await;
+    server.refuses(Pki::new().policy(), "invalid peer certificate").await;
+    let list = pki.file(revoke(&pki.intermediate, 10));
+    server.refuses(pki.policy().with_crls(list).unwrap(), "Revoked").await;
+    serve(expired(leaf(HOST, 10))).await.refuses(pki.policy(), "expired").await;
+    serve(leaf("other.invalid", 10)).await.refuses(pki.policy(), "not valid for").await;
+}
+
+#[tokio::test]
+async fn a_clients_version_1_certificate_names_the_same_caller() {
+    let pki = Pki::new();
+    let list = pki.file(revoke(&pki.intermediate, 99));
+    let tls = ServerTls::mutual(pki.identity(&leaf(HOST, 10)), pki.ca_file(), Some(&list));
+    let server = Server::start(tls.unwrap()).await;
+    let client = |identity| pki.policy().with_identity(identity);
+
+    assert_eq!(
+        server.accepts(client(pki.version_1_identity(&leaf("ann", 20)))).await,
+        server.accepts(client(pki.identity(&leaf("ann", 21)))).await
+    );
+    server.refuses(client(pki.version_1_identity(&leaf("ann", 99))), HOST).await;
+    server.refuses(client(Pki::new().version_1_identity(&leaf("ann", 20))), HOST).await;
+}
+
+#[tokio::test]
+async fn shared_trust_keeps_the_ca_and_the_lists_but_no_identity_or_insecurity() {
+    let pki = Pki::new();
+    let server = Server::with(pki.identity(&leaf(HOST, 10))).await;
+    let policy = pki.policy().with_identity(pki.identity(&leaf("ann", 20)));
+
+    assert!(!policy.shared_trust().has_identity());
+    server.accepts(policy.shared_trust()).await;
+    let revoking = policy.with_crls(pki.file(revoke(&pki.intermediate, 10))).unwrap();
+    server.refuses(revoking.shared_trust(), "Revoked").await;
+    server.refuses(TlsPolicy::insecure().shared_trust(), "certificate").await;
+}
+
+#[test]
+fn a_key_with_a_dek_info_header_asks_for_its_password() {
+    let pki = Pki::new();
+    let mut block = pem::Pem::new("EC PRIVATE KEY", [7; 32]);
+    block.headers_mut().add("Proc-Type", "4,ENCRYPTED").unwrap();
+    block.headers_mut().add("DEK-Info", "DES-EDE3-CBC,0001020304050607").unwrap();
+    let (chain, key) = (pki.chain_file(&leaf(HOST, 10), &key()), pki.file(pem::encode(&block)));
+    let refusal = |password| Identity::from_files(&chain, &key, password).unwrap_err().to_string();
+
+    assert!(refusal(None).contains("no password"));
+    assert!(refusal(Some(&"other".into())).contains("password does not decrypt"));
+}
+
 #[test]
 fn keys_load_in_every_form() {
     let pki = Pki::new();
