@@ -23,6 +23,9 @@ pub enum LoginError {
     /// The answer was not a success. Redirects are not followed.
     #[error("the login was answered with HTTP {0}")]
     Status(StatusCode),
+    /// An OAuth 2.0 server refused, with one of the standard's error codes.
+    #[error("the login was refused as `{0}`")]
+    OAuth(&'static str),
     /// The answer holds no usable token.
     #[error("the reply to the login {0}")]
     BadReply(&'static str),
@@ -34,13 +37,17 @@ impl LoginError {
         match self {
             Self::Unanswered(_) => true,
             Self::Status(status) => status.is_server_error() || status.as_u16() == 429,
-            Self::BadReply(_) => false,
+            Self::OAuth(_) | Self::BadReply(_) => false,
         }
     }
 
     /// Whether the server turned the credentials down, so that trying again will not help.
     fn is_rejection(&self) -> bool {
-        matches!(self, Self::Status(status) if matches!(status.as_u16(), 400 | 401 | 403))
+        match self {
+            Self::Status(status) => matches!(status.as_u16(), 400 | 401 | 403),
+            Self::OAuth(_) => true,
+            Self::Unanswered(_) | Self::BadReply(_) => false,
+        }
     }
 }
 
@@ -95,11 +102,15 @@ pub(crate) async fn send(
 ) -> Result<Value, LoginError> {
     let deadline = (Instant::now() + TIMEOUT).into_std();
     let reply = http.fetch(request, limit, Some(deadline)).await.map_err(LoginError::Unanswered)?;
-    if !reply.status().is_success() {
-        return Err(LoginError::Status(reply.status()));
+    let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
+    match (reply.status(), OAUTH_ERRORS.into_iter().find(|code| body["error"] == *code)) {
+        (StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED, Some(code)) => {
+            Err(LoginError::OAuth(code))
+        }
+        (status, _) if !status.is_success() => Err(LoginError::Status(status)),
+        _ if !body.is_object() => Err(LoginError::BadReply("is not a JSON object")),
+        _ => Ok(body),
     }
-    let object = serde_json::from_slice(reply.body()).ok().filter(Value::is_object);
-    object.ok_or(LoginError::BadReply("is not a JSON object"))
 }
 
 /// `prefix` and `token` as a header value that logs and `Debug` do not show.
@@ -121,6 +132,15 @@ pub(crate) const JSON: &str = "application/json";
 pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
 pub(crate) const BEARER: &str = "Bearer ";
 
+/// RFC 6749, section 5.2. Nothing else of a refusal is passed on, since it may quote a secret.
+const OAUTH_ERRORS: [&str; 6] = [
+    "invalid_request",
+    "invalid_client",
+    "invalid_grant",
+    "unauthorized_client",
+    "unsupported_grant_type",
+    "invalid_scope",
+];
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_LIFETIME: Duration = Duration::from_hours(24 * 365);
 

@@ -28,9 +28,10 @@ pub(super) fn read(fields: &Tree<'_>) -> Result<Option<Source>, Problems> {
         ["token_url"] => Grant::OAuth(entry.client_credentials()?),
         ["token"] => Grant::Token(entry.fixed("token")?),
         ["api_key"] => Grant::ApiKey(entry.fixed("api_key")?),
-        _ => {
+        ref given => {
             let complaint = "needs exactly one of `login_url`, `token_url`, `token` and `api_key`";
-            return Err(fields.problem("missing_key", complaint));
+            let code = if given.is_empty() { INCOMPLETE } else { "conflicting_keys" };
+            return Err(fields.problem(code, complaint));
         }
     };
     let header: Option<HeaderName> = entry.parse("auth_header", "a header name")?;
@@ -155,7 +156,7 @@ impl<'t> Entry<'t, '_> {
     }
 
     fn required(self, key: &str) -> Result<&'t str, Problems> {
-        self.text(key)?.ok_or_else(|| self.0.problem("missing_key", &format!("needs `{key}`")))
+        self.text(key)?.ok_or_else(|| self.0.problem(INCOMPLETE, &format!("needs `{key}`")))
     }
 
     fn has(self, key: &str) -> bool {
@@ -172,4 +173,6 @@ impl<'t> Entry<'t, '_> {
     }
 }
 
+/// The code of the problem with an entry that lacks a field.
+pub(super) const INCOMPLETE: &str = "missing_key";
 const DEFAULT_LIFETIME: Duration = Duration::from_hours(1);

@@ -18,7 +18,8 @@ use crate::{CredentialsError, SecretKey};
 #[derive(Clone, Default)]
 pub struct Credentials(BTreeMap<String, Schemes>);
 
-type Schemes = BTreeMap<String, Arc<Source>>;
+/// An entry that lacks a field is a fault only once an agent needs it, as in the upstream engines.
+type Schemes = BTreeMap<String, Result<Arc<Source>, Problems>>;
 
 impl Credentials {
     /// Reads a JSON or YAML file and decrypts it, with `key` or else the environment's.
@@ -31,7 +32,11 @@ impl Credentials {
         Self::from_document(&Document::parse("credentials.json", text)?, key)
     }
 
-    pub(super) fn source(&self, agent: &str, scheme: &str) -> Option<&Arc<Source>> {
+    pub(super) fn source(
+        &self,
+        agent: &str,
+        scheme: &str,
+    ) -> Option<&Result<Arc<Source>, Problems>> {
         self.0.get(agent)?.get(scheme)
     }
 
@@ -89,7 +94,10 @@ fn schemes(agent: &Tree<'_>, problems: &mut Problems) -> Result<Schemes, Problem
     let mut schemes = Schemes::new();
     for (name, fields) in without_comments(agent)? {
         match entry::read(fields) {
-            Ok(source) => schemes.extend(source.map(|source| (name.into(), Arc::new(source)))),
+            Ok(source) => schemes.extend(source.map(|source| (name.into(), Ok(Arc::new(source))))),
+            Err(found) if found.iter().all(|problem| problem.code == entry::INCOMPLETE) => {
+                schemes.insert(name.into(), Err(found));
+            }
             Err(found) => problems.append(found),
         }
     }

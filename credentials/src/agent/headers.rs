@@ -11,6 +11,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 
 use super::source::Source;
 use super::{AuthProvider, Credentials};
+use crate::login::secret_header;
 
 /// How to authenticate to one agent.
 pub(super) struct HeaderPlan {
@@ -26,14 +27,24 @@ struct Scheme {
     source: Arc<Source>,
     header: HeaderName,
     prefix: String,
+    /// A second header, for the token without its prefix.
+    bare_header: Option<HeaderName>,
     scopes: String,
 }
 
 #[derive(Clone)]
 struct Unmet {
     reason: String,
+    cause: Cause,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
     /// A login server was down or busy, so the same call may work later.
-    transient: bool,
+    Outage,
+    /// The entry in the credentials lacks a field.
+    IncompleteEntry,
+    Other,
 }
 
 /// The credentials that went into a call.
@@ -61,6 +72,18 @@ impl HeaderPlan {
             provider,
             http: http.clone(),
         })
+    }
+
+    /// Fails if the only way in is by an entry that lacks a field.
+    pub(super) fn check(&self) -> Result<(), A2aError> {
+        if self.provider.is_some() || self.alternatives.iter().any(Result::is_ok) {
+            return Ok(());
+        }
+        let mut unmet = self.alternatives.iter().filter_map(|it| it.as_ref().err());
+        match unmet.find(|unmet| unmet.cause == Cause::IncompleteEntry) {
+            Some(unmet) => Err(self.refusal(ErrorKind::Unauthenticated, &unmet.reason)),
+            None => Ok(()),
+        }
     }
 
     /// Adds this call's credentials to `headers`.
@@ -113,7 +136,7 @@ impl HeaderPlan {
         if failures.is_empty() {
             return Ok(Default::default());
         }
-        let transient = failures.iter().any(|unmet| unmet.transient);
+        let transient = failures.iter().any(|unmet| unmet.cause == Cause::Outage);
         let kind = if transient { ErrorKind::Unavailable } else { ErrorKind::Unauthenticated };
         let reasons = Vec::from_iter(failures.into_iter().map(|unmet| unmet.reason));
         Err(self.refusal(kind, &reasons.join("; ")))
@@ -121,16 +144,21 @@ impl HeaderPlan {
 
     async fn meet(&self, schemes: &[Scheme]) -> Result<(HeaderMap, Presented), Unmet> {
         let (mut headers, mut presented) = (HeaderMap::new(), Presented::default());
-        for Scheme { name, source, header, prefix, scopes } in schemes {
+        for Scheme { name, source, header, prefix, bare_header, scopes } in schemes {
             let value = source.value(&self.http, prefix, scopes).await.map_err(|error| Unmet {
                 reason: format!("scheme `{name}`: {error}"),
-                transient: error.is_transient(),
+                cause: if error.is_transient() { Cause::Outage } else { Cause::Other },
             })?;
             if source.is_renewable() {
                 presented.renewable.push((Arc::clone(source), value.clone()));
             }
             let accept = source.accept.clone().map(|accept| (ACCEPT, accept));
-            let own = HeaderMap::from_iter([(header.clone(), value)].into_iter().chain(accept));
+            let bare = bare_header.clone().and_then(|header| {
+                let token = str::from_utf8(value.as_bytes()).ok()?.strip_prefix(prefix)?;
+                Some((header, secret_header("", token)?))
+            });
+            let own = [(header.clone(), value)].into_iter().chain(bare).chain(accept);
+            let own = HeaderMap::from_iter(own);
             merge(&mut headers, &own).map_err(|header| {
                 Unmet::lasting(name, &format!("clashes with another over the header `{header}`"))
             })?;
@@ -148,7 +176,7 @@ impl Presented {
 
 impl Unmet {
     fn lasting(scheme: &str, complaint: &str) -> Self {
-        Self { reason: format!("scheme `{scheme}` {complaint}"), transient: false }
+        Self { reason: format!("scheme `{scheme}` {complaint}"), cause: Cause::Other }
     }
 }
 
@@ -168,10 +196,15 @@ fn resolve(
                 return Err(unmet("needs a client certificate"));
             }
             (Some(_), None) => return Err(unmet("has no entry in the credentials")),
-            (Some(scheme), Some(source)) => {
+            (Some(_), Some(Err(problems))) => {
+                let reason = problems.to_string().trim_end().into();
+                return Err(Unmet { reason, cause: Cause::IncompleteEntry });
+            }
+            (Some(scheme), Some(Ok(source))) => {
                 let (header, prefix) = source.placement(scheme).map_err(unmet)?;
+                let bare_header = source.bare_header(scheme).filter(|bare| *bare != header);
                 let (name, source, scopes) = (name.clone(), source.clone(), scopes.list.join(" "));
-                schemes.push(Scheme { name, source, header, prefix, scopes });
+                schemes.push(Scheme { name, source, header, prefix, bare_header, scopes });
             }
         }
     }

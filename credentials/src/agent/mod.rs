@@ -51,7 +51,10 @@ impl Connector for AuthenticatingConnector {
     fn connect(&self, card: &AgentCard) -> Result<Arc<dyn A2aApi>, A2aError> {
         let inner = self.inner.connect(card)?;
         Ok(match HeaderPlan::new(card, &self.credentials, &self.http, self.provider.clone()) {
-            Some(plan) => Arc::new(Authenticated { inner, plan }),
+            Some(plan) => {
+                plan.check()?;
+                Arc::new(Authenticated { inner, plan })
+            }
             None => inner,
         })
     }

@@ -63,6 +63,19 @@ impl Source {
         }
     }
 
+    /// Where else the token of a login goes. For an API key scheme, upstream's Java engine sends it
+    /// as a bearer token and its Python engine in the scheme's header, and agents rely on each.
+    pub(super) fn bare_header(&self, scheme: &SecurityScheme) -> Option<HeaderName> {
+        match (&self.header, &self.grant, scheme) {
+            (None, Grant::Login(_), SecurityScheme::ApiKey(key))
+                if key.location.eq_ignore_ascii_case("header") =>
+            {
+                key.name.parse().ok()
+            }
+            _ => None,
+        }
+    }
+
     /// The header's value, after a login if one is due.
     pub(super) async fn value(
         &self,

@@ -221,6 +221,39 @@ async fn oauth_client_credentials_ask_for_the_scopes_of_the_card() {
     }
 }
 
+#[tokio::test]
+async fn an_oauth_refusal_gives_its_code_and_none_of_its_words() {
+    let reply = r#"{"error":"invalid_scope","error_description":"planted"}"#;
+    let issuer = Recorder::always(400, reply).await;
+    let entry = json!({"token_url": issuer.url, "client_id": "id", "client_secret": "planted"});
+
+    let error = Agent::with_entry(entry).headers().await.unwrap_err().to_string();
+
+    assert!(error.contains("`invalid_scope`") && !error.contains("planted"), "{error}");
+}
+
+#[tokio::test]
+async fn a_login_for_an_api_key_scheme_serves_agents_made_for_either_upstream_engine() {
+    let logins = numbered_tokens().await;
+    let agent = Agent::new(json!([{"key": []}]), &json!({"A": {"key": login(&logins)}}));
+
+    assert_eq!(agent.headers().await.unwrap(), "authorization: Bearer token-1, x-key: token-1");
+}
+
+#[tokio::test]
+async fn an_incomplete_entry_fails_at_start_only_for_an_agent_that_needs_it() {
+    let file = json!({
+        "A": {"bearer": {"login_url": "http://a.invalid/", "username": "u"}, "key": {"api_key": "k"}},
+        "Retired": {"bearer": {"username": "u"}},
+    });
+    let either = Agent::new(json!([{"bearer": []}, {"key": []}]), &file);
+    assert_eq!(either.headers().await.unwrap(), "x-key: k");
+
+    let needy = Agent::new(json!([{"bearer": []}]), &file);
+    let error = needy.connector.connect(&needy.card).err().unwrap().to_string();
+    assert!(error.contains("credentials.json:1:") && error.contains("`A.bearer` needs `password`"));
+}
+
 async fn numbered_tokens() -> Recorder {
     Recorder::start(|number| (200, format!(r#"{{"accessSession":"token-{number}"}}"#))).await
 }

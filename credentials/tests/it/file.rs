@@ -18,8 +18,6 @@ fn errors_name_the_entry_and_never_the_secret() {
     for (text, expected) in [
         (login(json!({"password": ENCRYPTED})), "`A.s.password`: the value does not decrypt"),
         (login(json!({"request_fields": {"a": ["enc:planted"]}})), "`A.s.request_fields.a.0`"),
-        (login(json!({"password": null})), "`A.s` needs `password`"),
-        (login(json!({"login_url": null})), "`A.s` needs exactly one of"),
         (login(json!({"token": "planted"})), "`A.s` needs exactly one of"),
         (login(json!({"login_url": "http://u:planted@a/"})), "`A.s.login_url` must be"),
         (login(json!({"token_ttl": "planted"})), "`A.s.token_ttl` must be"),
