@@ -57,6 +57,9 @@ impl OpenAi {
     /// Its name in `A2AT_LLM_PROVIDER`.
     pub const NAME: &str = "openai";
 
+    /// The `tracing` target, at debug level, of what `A2AT_LLM_DETAIL_LOG_ENABLED` logs.
+    pub const DETAIL_LOG: &str = "MODEL";
+
     /// Needs a model, and an API key unless a base URL names another server.
     pub fn new(settings: &LlmSettings, http: impl HttpPost) -> Result<Self, Error> {
         let model = settings.model.clone().ok_or_else(|| not_configured("A2AT_LLM_MODEL"))?;
@@ -88,6 +91,7 @@ impl OpenAi {
             Some(system) => system.content.extend(["\n", &shape]),
             None => messages.insert(0, ChatMessage { role: ChatRole::System, content: shape }),
         }
+        let limit = request.max_tokens.or(self.settings.max_tokens);
         let body = serde_json::to_string(&ChatRequest {
             model: &self.model,
             messages,
@@ -100,12 +104,13 @@ impl OpenAi {
                 ResponseFormat { r#type: "json_object", json_schema: None }
             },
             temperature: request.temperature.or(self.settings.temperature),
-            max_completion_tokens: request.max_tokens.or(self.settings.max_tokens),
+            max_completion_tokens: limit.filter(|_| self.is_openais_own()),
+            max_tokens: limit.filter(|_| !self.is_openais_own()),
             reasoning_effort: self.settings.reasoning_effort.as_deref(),
         })
         .map_err(|error| call_failed(Self::NAME, &error.to_string()))?;
         if self.settings.detail_log {
-            tracing::info!(body = %redact(&body), "asking the model");
+            tracing::debug!(target: OpenAi::DETAIL_LOG, body = %redact(&body), "asking the model");
         }
         let mut outgoing = http::Request::new(Bytes::from(body));
         (*outgoing.method_mut(), *outgoing.uri_mut()) = (Method::POST, self.url.clone());
@@ -114,6 +119,11 @@ impl OpenAi {
             .headers_mut()
             .extend(self.authorization.clone().map(|value| (AUTHORIZATION, value)));
         Ok(outgoing)
+    }
+
+    fn is_openais_own(&self) -> bool {
+        let host = self.url.host().unwrap_or_default().to_ascii_lowercase();
+        [".openai.com", ".azure.com"].iter().any(|domain| host.ends_with(domain))
     }
 
     fn refusal(&self, response: &http::Response<Bytes>) -> Error {
@@ -146,7 +156,7 @@ impl Provider for OpenAi {
             return Err(self.refusal(&response));
         }
         if self.settings.detail_log {
-            tracing::info!(body = %redact(&String::from_utf8_lossy(response.body())), "the model answered");
+            tracing::debug!(target: OpenAi::DETAIL_LOG, body = %redact(&String::from_utf8_lossy(response.body())), "the model answered");
         }
         let ChatResponse { choices, model, usage } =
             serde_json::from_slice(response.body()).map_err(answer_invalid)?;
@@ -182,9 +192,12 @@ struct ChatRequest<'a> {
     response_format: ResponseFormat<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     temperature: Option<f64>,
-    /// Reasoning models refuse the older `max_tokens`.
+    /// OpenAI's reasoning models refuse the older `max_tokens`.
     #[serde(skip_serializing_if = "Option::is_none")]
     max_completion_tokens: Option<u32>,
+    /// DeepSeek and llama-cpp-python, among others, ignore the newer name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_effort: Option<&'a str>,
 }

@@ -14,8 +14,8 @@ use crate::{Code, Error, Gate, Language, Templates};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// `A2AT_LANGUAGE`.
-    pub language: Language,
+    /// `A2AT_LANGUAGE`, if it is set.
+    pub language: Option<Language>,
     /// `A2AT_PROMPT_RESOURCE_LOCAL_ROOT_DIR`, if `A2AT_PROMPT_SOURCE_TYPE` is `local_file`.
     pub template_root: Option<PathBuf>,
     /// `A2AT_INPUT_TEXT_MAX_CHARS`.
@@ -148,7 +148,7 @@ impl Variables {
         };
         let max_chars = self.text("A2AT_INPUT_TEXT_MAX_CHARS").and_then(|limit| limit.parse().ok());
         Ok(Settings {
-            language: self.parsed("A2AT_LANGUAGE", "en-US or zh-CN", |_| true)?.unwrap_or_default(),
+            language: self.parsed("A2AT_LANGUAGE", "en-US or zh-CN", |_| true)?,
             template_root,
             gate: Gate {
                 max_chars: max_chars.filter(|&limit| limit > 0).unwrap_or(Gate::DEFAULT_MAX_CHARS),

@@ -40,11 +40,16 @@ impl Templates {
     ///
     /// # Errors
     ///
-    /// When `root` is no such directory or a file in it is unreadable. The error names the file.
+    /// When `root` is no such directory, a file in it is unreadable, or a template could never be
+    /// rendered. The error names the file.
     pub fn load(root: impl AsRef<Path>) -> Result<Self, Error> {
         let mut files = builtin::files();
         directory::read(root.as_ref(), &mut files)?;
-        Ok(Self { files: Arc::new(files), gate: Gate::default() })
+        let templates = Self { files: Arc::new(files), gate: Gate::default() };
+        for (uri, language) in templates.files.sources.keys() {
+            templates.get(uri, *language)?.check()?;
+        }
+        Ok(templates)
     }
 
     /// Sets the length limit of what is rendered and read.
@@ -63,7 +68,7 @@ impl Templates {
     /// # Errors
     ///
     /// `slot.not_provided` with a detail for each blank required slot, `slot.rule_violation` for
-    /// a value that would forge a section, `input.text_too_long`, or a fault of the template.
+    /// a value that would forge a section, `input.text_too_long`, or `template.not_found`.
     pub fn render(
         &self,
         template: &TemplateUri,
@@ -160,7 +165,7 @@ impl Templates {
         Ok(Template { uri, source, slots })
     }
 
-    /// Every usable template of a language, ordered by URI.
+    /// Every template of a language, ordered by URI.
     pub fn list(&self, language: Language) -> impl Iterator<Item = Template<'_>> {
         let keys = self.files.sources.keys().filter(move |(_, known)| *known == language);
         keys.filter_map(move |(uri, _)| self.get(uri, language).ok())

@@ -70,13 +70,18 @@ impl<'a> Template<'a> {
         }
     }
 
-    pub(super) fn fill(&self, values: &Slots) -> Result<String, Error> {
+    /// Finds the faults that no values can mend.
+    pub(super) fn check(&self) -> Result<(), Error> {
         if is_blank(self.text()) {
             return Err(self.broken("it is empty"));
         }
         if self.text().matches('{').count() != self.text().matches('}').count() {
             return Err(self.broken("its counts of `{` and `}` differ"));
         }
+        self.fill(&Slots::new()).map(drop)
+    }
+
+    pub(super) fn fill(&self, values: &Slots) -> Result<String, Error> {
         let forges = |slot: &&Slot| {
             values.get(&slot.name).is_some_and(|value| apparent_headings(value).next().is_some())
         };
@@ -94,7 +99,8 @@ impl<'a> Template<'a> {
                     used.push(name);
                 }
                 Piece::Undeclared(name) => {
-                    return Err(self.broken(&format!("its slot file does not declare {name:?}")));
+                    let slots = format!("its slot file in slots/{}", self.uri);
+                    return Err(self.broken(&format!("{slots} does not declare {name:?}")));
                 }
             }
         }

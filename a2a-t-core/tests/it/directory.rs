@@ -47,6 +47,7 @@ fn each_file_falls_back_to_the_builtin_one_and_fixed_folders_are_ignored() {
         (&format!("templates/{uri}/en-US/template.md"), "## Task Object\n{{task_object}}"),
         ("templates/Negotiation-T/common/abort/v1/en-US/template.md", "{"),
         ("templates/Task-T/service-recovery/v1/en-US/template.md", "## Mine"),
+        ("slots/Task-T/service-recovery/v1/en-US/slot.json", DECLARED),
         ("prompts/anything.md", "{"),
     ])
     .unwrap();
@@ -79,7 +80,6 @@ fn a_broken_directory_names_the_file() {
             "{error}"
         );
     }
-    let slots = Slots::from_iter([("link", "x")]);
     let unusable: [(&[_], _); 4] = [
         (&[(TEMPLATE, "\n"), (SLOTS, DECLARED)], Code::TemplateRenderFailed),
         (&[(TEMPLATE, "## A\nTest {{link}."), (SLOTS, DECLARED)], Code::TemplateRenderFailed),
@@ -87,7 +87,7 @@ fn a_broken_directory_names_the_file() {
         (&[(TEMPLATE, "## A")], Code::SlotSchemaNotFound),
     ];
     for (files, code) in unusable {
-        let error = load(files).unwrap().render(&fibre_test(), Language::EnUs, &slots).unwrap_err();
+        let error = load(files).unwrap_err();
         assert!(error.code() == code && error.message().contains(TEMPLATE), "{error}");
     }
 }

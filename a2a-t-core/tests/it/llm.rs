@@ -146,9 +146,16 @@ async fn the_client_speaks_chat_completions_and_honours_retry_after() {
     assert_eq!(messages[1], json!({ "role": "user", "content": "null" }));
     let expected = json!({
         "model": "small", "messages": null, "response_format": { "type": "json_object" },
-        "max_completion_tokens": 64, "reasoning_effort": "low",
+        "max_tokens": 64, "reasoning_effort": "low",
     });
     assert_eq!(body, expected);
+}
+
+#[tokio::test]
+async fn openai_itself_gets_the_token_limit_under_its_newer_name() {
+    let (_, sent) = ask("A2AT_LLM_MAX_TOKENS=64", vec![(400, json!({}))]).await;
+    let body: Value = serde_json::from_slice(sent[0].body()).unwrap();
+    assert_eq!((&body["max_completion_tokens"], body.get("max_tokens")), (&json!(64), None));
 }
 
 #[tokio::test(start_paused = true)]
@@ -179,7 +186,7 @@ fn settings_follow_the_file() {
     let read = settings(text).unwrap();
     assert_eq!(
         (read.language, read.gate.max_chars, read.llm.max_attempts),
-        (Language::ZhCn, 16384, 10)
+        (Some(Language::ZhCn), 16384, 10)
     );
     assert!(
         read.template_root

@@ -23,7 +23,12 @@ pub(super) struct PromptInput {
 
 pub(super) fn prompt(input: PromptInput, expect: &Value) -> anyhow::Result<()> {
     let PromptInput { language, template_uri, slots, files } = input;
-    let templates = templates(files)?;
+    // Upstream finds a broken template when it renders. We give the same code when it loads.
+    let Some(templates) = templates(files)?
+        .map_or_else(|error| unless_expected_error(Err(error), expect), |it| Ok(Some(it)))?
+    else {
+        return Ok(());
+    };
     let Some(prompt) =
         unless_expected_error(templates.render(&template_uri, language, &slots), expect)?
     else {
@@ -56,7 +61,7 @@ pub(super) struct NegotiationInput {
 pub(super) fn negotiation(input: NegotiationInput, expect: &Value) -> anyhow::Result<()> {
     let NegotiationInput { language, performative, template_uri, context, content, files } = input;
     // A user's directory has no say in these templates, but it must load.
-    templates(files)?;
+    templates(files)??;
     let rendered = content.render(&template_uri, &context.stamped(performative), language);
     let Some(prompt) = unless_expected_error(rendered, expect)? else { return Ok(()) };
     let theirs = Prompt { text: compare(&prompt, expect)?.to_owned(), ..prompt.clone() };
@@ -68,14 +73,14 @@ pub(super) fn negotiation(input: NegotiationInput, expect: &Value) -> anyhow::Re
 
 type Files = BTreeMap<String, String>;
 
-fn templates(files: Option<Files>) -> anyhow::Result<Templates> {
-    let Some(files) = files else { return Ok(Templates::builtin()) };
+fn templates(files: Option<Files>) -> anyhow::Result<Result<Templates, a2a_t_core::Error>> {
+    let Some(files) = files else { return Ok(Ok(Templates::builtin())) };
     let root = tempfile::tempdir()?;
     for (name, text) in files {
         ensure!(!name.contains("..") && !name.starts_with('/'), "{name} is outside the directory");
         xshell::Shell::new()?.write_file(root.path().join(name), text)?;
     }
-    Ok(Templates::load(root.path())?)
+    Ok(Templates::load(root.path()))
 }
 
 /// Compares a rendering with the recorded one, and returns the recorded text.
