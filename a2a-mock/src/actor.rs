@@ -1,20 +1,17 @@
 //! Plays a script.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use a2a_server::{Agent, AgentResult, IntoMessage, Turn, TurnError};
-use a2a_spec::{
-    Artifact, ArtifactId, Caller, ContextId, Json, Message, Metadata, Part, Role, Task, TaskState,
-    Text, Timestamp,
-};
+use a2a_spec::{Artifact, ArtifactId, Json, Message, Metadata, Part, Role, Task, TaskState, Text};
 use async_trait::async_trait;
-use negotiation_t::{Negotiation, NegotiationContext, OpenNegotiations, Received, Terms};
-use parking_lot::Mutex;
+use negotiation_t::{Negotiation, NegotiationContext, Received, Terms};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
+use crate::task_free::TaskFree;
 use crate::{Chunks, MockAgent, Step};
 
 /// The gates that have been released.
@@ -25,10 +22,8 @@ pub(crate) struct Actor {
     /// How many messages have matched each rule.
     matched: Vec<AtomicU64>,
     gates: Gates,
-    without_task: Mutex<OpenNegotiations<Conversation, (Place, Negotiation)>>,
+    without_task: TaskFree<(Place, Negotiation)>,
 }
-
-type Conversation = (Option<Caller>, ContextId);
 
 /// A place in the script. A task that waits keeps it in its metadata, and so across a restart.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -45,9 +40,12 @@ impl Agent for Actor {
         {
             return self.resume(&turn, place.decode()?, self.open_negotiation(task)).await;
         }
-        let open = self.without_task.lock().take(&conversation(&turn), Timestamp::now());
-        match open {
+        match self.without_task.take(&turn)? {
             Some((place, negotiation)) => self.resume(&turn, place, Some(negotiation)).await,
+            // Or else an Abort would start the script.
+            None if turn.message().metadata.contains_key(NegotiationContext::KEY) => {
+                Ok(turn.reject("No proposal is open.").await?)
+            }
             None => self.play(&turn, Place { rule: self.choose_rule(&turn), step: 0 }, None).await,
         }
     }
@@ -59,10 +57,10 @@ impl Agent for Actor {
 }
 
 impl Actor {
-    pub(crate) fn new(script: MockAgent, gates: Gates) -> Self {
+    /// Proposals without a task outlive the process if there is a `folder` for them.
+    pub(crate) fn new(script: MockAgent, gates: Gates, folder: Option<PathBuf>) -> Self {
         let matched = script.rules.iter().map(|_| AtomicU64::new(0)).collect();
-        let without_task = Mutex::new(OpenNegotiations::new(10_000, Duration::from_hours(1)));
-        Self { script, matched, gates, without_task }
+        Self { script, matched, gates, without_task: TaskFree::new(folder) }
     }
 
     fn choose_rule(&self, turn: &Turn) -> Option<usize> {
@@ -179,8 +177,7 @@ impl Actor {
         if proposal.task_id.is_some() {
             return wait(turn, TaskState::InputRequired, proposal, place).await;
         }
-        let open = (place, negotiation);
-        self.without_task.lock().insert(conversation(turn), open, Timestamp::now())?;
+        self.without_task.insert(turn, (place, negotiation))?;
         Ok(turn.reply(proposal).await?)
     }
 
@@ -225,10 +222,6 @@ fn activated(turn: &Turn) -> Vec<Text> {
     let earlier = turn.previous().into_iter().flat_map(|task| &task.history);
     let messages = earlier.filter(|message| message.role != Role::Agent).chain([turn.message()]);
     messages.flat_map(|it| &it.extensions).chain(&turn.call().extensions).cloned().collect()
-}
-
-fn conversation(turn: &Turn) -> Conversation {
-    (turn.call().caller.clone(), turn.context_id().clone())
 }
 
 const PLACE_KEY: &str = "mockPlace";

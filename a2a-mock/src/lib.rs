@@ -30,6 +30,7 @@ mod actor;
 mod mock;
 mod record;
 mod script;
+mod task_free;
 
 pub use mock::{Mock, MockError};
 pub use negotiation_t::{Item, Language, Propose};

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::fs::File;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -48,21 +49,20 @@ impl Mock {
     }
 
     /// Like [`serve`](Self::serve), with the tasks kept in `folder`. When the same script is served
-    /// from there again, waiting tasks go on where they were and interrupted turns are replayed.
+    /// from there again, waiting tasks and proposals go on where they were and interrupted turns are replayed.
     ///
     /// The folder stays in use until [`shutdown`](Self::shutdown) or the end of the process.
     #[cfg(feature = "sqlite")]
-    pub async fn serve_stored(
-        script: Script,
-        folder: impl AsRef<std::path::Path>,
-    ) -> Result<Self, MockError> {
+    pub async fn serve_stored(script: Script, folder: impl AsRef<Path>) -> Result<Self, MockError> {
         let script = script.problems().or(script)?;
         let mut stores = Vec::<Arc<dyn TaskStore>>::new();
         for index in 0..script.agents.len() {
             let file = folder.as_ref().join(format!("agent-{index}.db"));
             stores.push(Arc::new(a2a_server::store::SqliteStore::open(file).await?));
         }
-        Self::start(script, stores).listen(Listener::bind(ANY_LOOPBACK_PORT).await?).await
+        Self::start(script, stores, Some(folder.as_ref()))
+            .listen(Listener::bind(ANY_LOOPBACK_PORT).await?)
+            .await
     }
 
     /// Starts the agents without a port, for [`api`](Self::api), [`connector`](Self::connector)
@@ -72,7 +72,7 @@ impl Mock {
     ///
     /// Outside a tokio runtime.
     pub fn in_process(script: Script) -> Self {
-        Self::start(script, std::iter::repeat_with(|| Arc::new(MemoryStore::new()) as _))
+        Self::start(script, std::iter::repeat_with(|| Arc::new(MemoryStore::new()) as _), None)
     }
 
     /// Adds the agents to a service of your own, each at its [`path`](Self::path).
@@ -157,14 +157,23 @@ impl Mock {
         }
     }
 
-    fn start(script: Script, stores: impl IntoIterator<Item = Arc<dyn TaskStore>>) -> Self {
+    fn start(
+        script: Script,
+        stores: impl IntoIterator<Item = Arc<dyn TaskStore>>,
+        folder: Option<&Path>,
+    ) -> Self {
         let (gates, sink) = (Gates::default(), Arc::new(Mutex::new(Sink::Memory)));
-        let agents = script.agents.into_iter().zip(stores).map(|(agent, store)| {
-            let (card, push) = (agent.to_card(), push_for(agent.webhooks));
-            let server = AgentServer::builder(card, Actor::new(agent, gates.clone())).store(store);
-            let server = push.into_iter().fold(server, a2a_server::ServerBuilder::push);
-            Arc::new(Recorded::new(server.build(), Arc::clone(&sink)))
-        });
+        let agents =
+            script.agents.into_iter().zip(stores).enumerate().map(|(index, (agent, store))| {
+                let proposals =
+                    folder.map(|folder| folder.join(format!("agent-{index}-proposals")));
+                let (card, push) = (agent.to_card(), push_for(agent.webhooks));
+                let server =
+                    AgentServer::builder(card, Actor::new(agent, gates.clone(), proposals))
+                        .store(store);
+                let server = push.into_iter().fold(server, a2a_server::ServerBuilder::push);
+                Arc::new(Recorded::new(server.build(), Arc::clone(&sink)))
+            });
         let agents = Vec::from_iter(agents);
         let cards = agents.iter().map(|agent| agent.server.card().clone()).collect();
         Self { agents, cards, gates, sink, serving: None }

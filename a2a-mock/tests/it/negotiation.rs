@@ -1,4 +1,4 @@
-use a2a_mock::{Item, Propose, Step};
+use a2a_mock::{Item, Mock, MockAgent, Propose, Script, Step};
 use a2a_spec::*;
 use negotiation_t::{Extension, Prompt, Proposal};
 
@@ -74,4 +74,22 @@ async fn a_negotiation_can_come_before_the_task() {
     let accept = proposal_in(&bare).accept([("Port", "7")]).unwrap().to_message(Role::User);
     let task = task_for(&*agent, accept.with_context(bare.context_id.unwrap())).await;
     assert_eq!(texts(&task), ["repaired"]);
+}
+
+#[tokio::test]
+async fn a_proposal_without_a_task_outlives_a_restart_and_is_answered_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let steps = [Step::ProposeWithoutTask(asking_for("Port")), Step::artifact("repaired")];
+    let script = Script::new([MockAgent::new("A").steps(steps)]);
+    let mock = Mock::serve_stored(script.clone(), folder.path()).await.unwrap();
+    let reply = send(&*mock.api("A").unwrap(), opening()).await;
+    let SendMessageResponse::Message(bare) = reply else { panic!("{reply:?}") };
+    mock.shutdown().await;
+
+    let mock = Mock::serve_stored(script, folder.path()).await.unwrap();
+    for state in [TaskState::Completed, TaskState::Rejected] {
+        let accept = proposal_in(&bare).accept([("Port", "7")]).unwrap().to_message(Role::User);
+        let accept = accept.with_context(bare.context_id.clone().unwrap());
+        assert_eq!(task_for(&*mock.api("A").unwrap(), accept).await.status.state, state);
+    }
 }
