@@ -62,8 +62,11 @@ impl RegistryClient {
     }
 
     /// Adds a card. The request is never repeated.
+    ///
+    /// The registry takes only http(s) URLs. So in an unsigned card, a gRPC `host:port` gets the
+    /// scheme that another interface has on that port.
     pub async fn register(&self, card: &AgentCard) -> Result<(), CenterError> {
-        let body = json(&Registration { agent_cards: [card] })?;
+        let body = json(&Registration { agent_cards: [&with_schemes(card)] })?;
         self.endpoint.call(CARDS, Call::Create(body), self.timeout).await.map(drop)
     }
 
@@ -76,6 +79,21 @@ impl RegistryClient {
             (None, None) => Ok(Vec::new()),
         }
     }
+}
+
+fn with_schemes(card: &AgentCard) -> AgentCard {
+    let mut complete = card.clone();
+    for interface in complete.supported_interfaces.iter_mut().filter(|_| card.signatures.is_empty())
+    {
+        let mut origins = card.supported_interfaces.iter().filter_map(|other| {
+            let (scheme, rest) = other.url.split_once("://")?;
+            (rest.split('/').next()? == interface.url).then_some(scheme)
+        });
+        if let Some(scheme) = origins.next() {
+            interface.url = format!("{scheme}://{}", interface.url).into();
+        }
+    }
+    complete
 }
 
 #[derive(Serialize)]

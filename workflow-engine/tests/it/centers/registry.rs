@@ -64,6 +64,22 @@ async fn a_registration_is_never_replayed() {
 }
 
 #[tokio::test]
+async fn a_grpc_address_is_registered_with_the_scheme_of_its_port() {
+    let (center, client) = registry(&[(201, "")]).await;
+    let mut card = AgentCard::new("A", "a");
+    card.supported_interfaces = vec![
+        a2a_spec::AgentInterface::new(a2a_spec::Binding::Rest, "http://a:80/path"),
+        a2a_spec::AgentInterface::new(a2a_spec::Binding::Grpc, "a:80"),
+        a2a_spec::AgentInterface::new(a2a_spec::Binding::Grpc, "a:8"),
+    ];
+
+    client.register(&card).await.unwrap();
+
+    let sent = center.requests().remove(0);
+    assert!(sent.contains(r#""url":"http://a:80""#) && sent.contains(r#""url":"a:8""#), "{sent}");
+}
+
+#[tokio::test]
 async fn errors_give_the_status_and_reason_without_the_token() {
     let listed = r#"{"errors":{"error":[{"errorMessage":"planted is over its limit"}]}}"#;
     for (answer, expected) in [
