@@ -26,7 +26,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let center = args.connection.client(&args.center).map_err(Failure::bad_input)?;
+    let center = args.connection.client(&args.center, None).map_err(Failure::bad_input)?;
     let found = center.search(&args.intent, args.top).await.map_err(|error| match error {
         CenterError::InvalidInput(_) => Failure::bad_input(error),
         error => error.into(),

@@ -43,11 +43,11 @@ impl ConnectOptions {
     }
 
     pub(crate) fn registry(&self, url: &str) -> anyhow::Result<RegistryClient> {
-        self.registry.client(url)
+        self.registry.client(url, Some(&self.agents))
     }
 
     pub(crate) fn center(&self, url: &str) -> anyhow::Result<OrchestrationClient> {
-        self.center.client(url)
+        self.center.client(url, Some(&self.agents))
     }
 }
 
@@ -68,7 +68,7 @@ pub(crate) struct AgentOptions {
 impl AgentOptions {
     /// The client for agents, their cards and their logins.
     pub(crate) fn http(&self) -> anyhow::Result<HttpClient> {
-        self.tls.http(TlsPolicy::insecure_any_issuer)
+        self.tls.http(TlsPolicy::insecure_any_issuer, None)
     }
 
     /// Calls agents as their cards require. Each connector logs in for itself, so keep it.
@@ -77,6 +77,11 @@ impl AgentOptions {
         let (credentials, http) = (file.transpose()?.unwrap_or_default(), self.http()?);
         let client = self.protocol.into_iter().fold(Client::new(http.clone()), Client::require);
         Ok(Arc::new(AuthenticatingConnector::new(client, credentials, http)))
+    }
+
+    fn shared_trust(&self) -> anyhow::Result<TlsPolicy> {
+        // The insecure mode is not shared, and would only warn once more.
+        Ok(self.tls.http(TlsPolicy::strict, None)?.tls().shared_trust())
     }
 }
 
@@ -89,9 +94,9 @@ struct RegistryOptions {
 }
 
 impl RegistryOptions {
-    fn client(&self, url: &str) -> anyhow::Result<RegistryClient> {
+    fn client(&self, url: &str, agents: Option<&AgentOptions>) -> anyhow::Result<RegistryClient> {
         let base = url.parse().context("--registry")?;
-        let client = RegistryClient::new(base, self.tls.http(TlsPolicy::insecure)?);
+        let client = RegistryClient::new(base, self.tls.http(TlsPolicy::insecure, agents)?);
         Ok(match bearer("REGISTRY_TOKEN")? {
             Some(token) => client.with_auth(token),
             None => client,
@@ -111,9 +116,13 @@ pub(crate) struct CenterOptions {
 }
 
 impl CenterOptions {
-    pub(crate) fn client(&self, url: &str) -> anyhow::Result<OrchestrationClient> {
+    pub(crate) fn client(
+        &self,
+        url: &str,
+        agents: Option<&AgentOptions>,
+    ) -> anyhow::Result<OrchestrationClient> {
         let base: BaseUrl = url.parse().context("--center")?;
-        let http = self.tls.http(TlsPolicy::insecure)?;
+        let http = self.tls.http(TlsPolicy::insecure, agents)?;
         let client = OrchestrationClient::new(base.clone(), http.clone());
         let user = self.center_user.as_deref().filter(|user| !user.is_empty());
         Ok(match (user, secret("ORCH_PASSWORD")?, bearer("ORCH_TOKEN")?) {
@@ -130,11 +139,11 @@ impl CenterOptions {
 
 /// Agents, the registry and the center are separate identities, each with the same TLS options.
 macro_rules! tls_options {
-    ($name:ident, $prefix:literal, $password:literal, $insecure:literal) => {
+    ($name:ident, $prefix:literal, $password:literal, $ca:literal, $insecure:literal) => {
         #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
         #[serde(default)]
         struct $name {
-            /// Trust these certificates instead of the system's
+            #[arg(help = $ca)]
             #[arg(id = concat!($prefix, "ca"), long = concat!($prefix, "ca"))]
             #[arg(value_name = "FILE", value_parser = absolute_path())]
             ca: Option<PathBuf>,
@@ -158,11 +167,16 @@ macro_rules! tls_options {
         }
 
         impl $name {
-            fn http(&self, insecure: fn() -> TlsPolicy) -> anyhow::Result<HttpClient> {
+            /// With no CA of its own, it trusts the one that `agents` have.
+            fn http(
+                &self,
+                insecure: fn() -> TlsPolicy,
+                agents: Option<&AgentOptions>,
+            ) -> anyhow::Result<HttpClient> {
                 let mut tls = match &self.ca {
                     Some(ca) => TlsPolicy::trusted_ca(ca)?,
                     None if self.insecure => insecure(),
-                    None => TlsPolicy::strict(),
+                    None => agents.map(AgentOptions::shared_trust).transpose()?.unwrap_or_default(),
                 };
                 if let (Some(cert), Some(key)) = (&self.cert, &self.key) {
                     tls = tls.with_identity(identity(cert, key, $password)?);
@@ -176,9 +190,27 @@ macro_rules! tls_options {
     };
 }
 
-tls_options!(AgentTls, "", "A2AT_KEY_PASSWORD", "INSECURE: accept certificates from any issuer");
-tls_options!(RegistryTls, "registry-", "REGISTRY_KEY_PASSWORD", "INSECURE: accept any certificate");
-tls_options!(CenterTls, "center-", "ORCH_KEY_PASSWORD", "INSECURE: accept any certificate");
+tls_options!(
+    AgentTls,
+    "",
+    "A2AT_KEY_PASSWORD",
+    "Trust these certificates instead of the system's; centers trust both",
+    "INSECURE: accept certificates from any issuer"
+);
+tls_options!(
+    RegistryTls,
+    "registry-",
+    "REGISTRY_KEY_PASSWORD",
+    "Trust only these certificates",
+    "INSECURE: accept any certificate"
+);
+tls_options!(
+    CenterTls,
+    "center-",
+    "ORCH_KEY_PASSWORD",
+    "Trust only these certificates",
+    "INSECURE: accept any certificate"
+);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct LogOptions {
@@ -188,10 +220,13 @@ pub(crate) struct LogOptions {
 }
 
 impl LogOptions {
-    /// `filter`, with the protocol log let through if it was asked for.
+    /// `filter`, with the protocol log let through if it was asked for, and the model's, which is
+    /// silent unless `A2AT_LLM_DETAIL_LOG_ENABLED` is set.
     pub(crate) fn widen(&self, filter: EnvFilter) -> EnvFilter {
-        let directive = format!("{}=debug", ProtocolLog::TARGET).parse().ok();
-        directive.filter(|_| self.protocol_log).into_iter().fold(filter, EnvFilter::add_directive)
+        let protocol = self.protocol_log.then_some(ProtocolLog::TARGET);
+        let targets = protocol.into_iter().chain([a2a_t_core::llm::OpenAi::DETAIL_LOG]);
+        let directives = targets.filter_map(|target| format!("{target}=debug").parse().ok());
+        directives.fold(filter, EnvFilter::add_directive)
     }
 }
 

@@ -28,7 +28,8 @@ pub struct PolicyFile {
     pub(super) max_concurrent_per_agent: Option<NonZeroUsize>,
     /// A folder of A2A-T templates, relative to this file, to use beside the built-in ones.
     pub(super) templates: Option<PathBuf>,
-    /// The `.env` file, relative to this one, that configures the language model. By default `.env`.
+    /// The `.env` file, relative to this one, with the `A2AT_*` variables for the model and for
+    /// prompts. By default `.env`, if a rule asks the model.
     pub(super) model_settings: Option<PathBuf>,
 }
 

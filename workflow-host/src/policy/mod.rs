@@ -16,13 +16,13 @@ mod template_value;
 mod variables;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use a2a_files::{Document, Problem, Problems, Segment, path};
 use a2a_spec::AgentCard;
 use a2a_t_core::Templates;
-use a2a_t_core::llm::Model;
+use a2a_t_core::llm::{LlmSettings, Model, Settings};
 use a2a_transport::net::HttpClient;
 use indexmap::IndexMap;
 use workflow_engine::psop::Workflow;
@@ -36,6 +36,7 @@ pub use self::file::PolicyFile;
 use self::file::{AgentLimits, ProposalDecider, RouteDecider, TaskDecider};
 use self::proposals::ProposalRules;
 use self::routes::RouteRules;
+use self::task_t::Prompts;
 use self::tasks::TaskRules;
 use self::variables::{Facts, Scope};
 
@@ -54,11 +55,28 @@ impl Policy {
     pub fn from_document(document: Document, base_dir: &Path) -> Result<Self, Problems> {
         let file: PolicyFile = document.decode()?;
         let root = document.root();
-        let templates = file.templates.as_ref().map(|dir| Templates::load(base_dir.join(dir)));
-        let templates = templates.transpose().map_err(|error| {
-            root.at(&path!["templates"]).problem("bad_templates", error.to_string())
-        })?;
-        let templates = templates.unwrap_or_default();
+        let needs_model = first_to_decide(&file, None, RouteDecider::Model, ProposalDecider::Model);
+        let settings = match &file.model_settings {
+            Some(path) => Settings::from_file(base_dir.join(path)),
+            None if needs_model.is_some() => Settings::from_file(base_dir.join(".env")),
+            None => Ok(Settings::default()),
+        };
+        let at = |key: &str, code, error: &a2a_t_core::Error| {
+            root.at(&path![key]).problem(code, error.to_string())
+        };
+        let content = match &settings {
+            Ok(settings) => settings.clone(),
+            // It is reported when the model is asked for, since a host may bring its own.
+            Err(_) if needs_model.is_some() => Settings::default(),
+            Err(error) => return Err(at("model_settings", "bad_settings", error).into()),
+        };
+        let (key, templates) = match &file.templates {
+            Some(folder) => ("templates", Templates::load(base_dir.join(folder))),
+            None => ("model_settings", content.templates()),
+        };
+        let templates = templates.map_err(|error| at(key, "bad_templates", &error))?;
+        let prompts =
+            Prompts { templates: templates.with_gate(content.gate), language: content.language };
 
         let (mut problems, mut selections) = (Problems::new(), Vec::new());
         let mut each = |scope: Scope, add: &mut dyn FnMut(&mut Compiler<'_>)| {
@@ -70,7 +88,7 @@ impl Policy {
         };
         let (mut tasks, mut routes, mut proposals) =
             <(TaskRules, RouteRules, ProposalRules)>::default();
-        each(Scope::Task, &mut |it| tasks.add(&file.tasks[it.number], &templates, it));
+        each(Scope::Task, &mut |it| tasks.add(&file.tasks[it.number], &prompts, it));
         each(Scope::Route, &mut |it| routes.add(&file.routes[it.number], it));
         each(Scope::Proposal, &mut |it| proposals.add(&file.proposals[it.number], it));
 
@@ -81,8 +99,8 @@ impl Policy {
                 RouteDecider::Callbacks,
                 ProposalDecider::Callbacks,
             ),
-            needs_model: first_to_decide(&file, None, RouteDecider::Model, ProposalDecider::Model),
-            model_settings: base_dir.join(file.model_settings.unwrap_or_else(|| ".env".into())),
+            needs_model,
+            model_settings: settings.map(|settings| settings.llm),
             limit_per_agent: file.max_concurrent_per_agent.map(usize::from),
             limits: file.agents,
             document,
@@ -114,7 +132,8 @@ impl Policy {
     /// The model of the policy's settings file, if a rule asks one.
     pub fn configured_model(&self, http: &HttpClient) -> Result<Option<Model>, Problems> {
         let Some(rule) = &self.0.needs_model else { return Ok(None) };
-        model::configured(&self.0.model_settings, http).map(Some).map_err(|error| {
+        let settings = self.0.model_settings.clone();
+        settings.and_then(|it| model::configured(&it, http)).map(Some).map_err(|error| {
             let problem = Problem::new("no_model", format!("this rule needs a model: {error}"));
             let fix = "set the A2AT_LLM_* variables in the file that `model_settings` names";
             self.0.document.root().at(rule).locate(problem.with_fix(fix).into())
@@ -136,7 +155,7 @@ struct Compiled {
     selections: Vec<Selection>,
     limits: IndexMap<String, AgentLimits>,
     limit_per_agent: Option<usize>,
-    model_settings: PathBuf,
+    model_settings: Result<LlmSettings, a2a_t_core::Error>,
     /// The first rule that says `decide: callbacks`.
     needs_callbacks: Option<Vec<Segment>>,
     /// The first rule that says `decide: model`.

@@ -3,10 +3,8 @@
 //! The instructions hold only our words and the policy's. All that agents and callers wrote is in
 //! a separate JSON message. Whatever is not a clear decision goes to a person.
 
-use std::path::Path;
-
 use a2a_spec::{Json, redact};
-use a2a_t_core::llm::{Model, Request, Settings};
+use a2a_t_core::llm::{LlmSettings, Model, Request};
 use a2a_transport::net::{HttpClient, TlsPolicy};
 use indexmap::IndexMap;
 use negotiation_t::Answer;
@@ -20,11 +18,14 @@ use super::proposals::acceptance;
 use super::variables::Facts;
 use crate::default_control::{proposal_question, route_question};
 
-pub(super) fn configured(settings: &Path, http: &HttpClient) -> Result<Model, a2a_t_core::Error> {
-    let settings = Settings::from_file(settings)?.llm;
-    let unverified = || HttpClient::builder().tls(TlsPolicy::insecure()).build();
-    let http = if settings.ssl_verify { http.clone() } else { unverified() };
-    Model::from_settings(&settings, move |request, limit, deadline| {
+/// The model is no agent, so of `agents` it gets only their CA and revocation lists.
+pub(super) fn configured(
+    settings: &LlmSettings,
+    agents: &HttpClient,
+) -> Result<Model, a2a_t_core::Error> {
+    let tls = if settings.ssl_verify { agents.tls().shared_trust() } else { TlsPolicy::insecure() };
+    let http = HttpClient::builder().tls(tls).build();
+    Model::from_settings(settings, move |request, limit, deadline| {
         let http = http.clone();
         async move { http.fetch(request, limit, Some(deadline)).await }
     })

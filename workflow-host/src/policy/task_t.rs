@@ -10,6 +10,13 @@ use super::file::TaskT;
 use super::template::Template;
 use super::variables::Facts;
 
+/// What the policy's prompts are made from.
+pub(super) struct Prompts {
+    pub(super) templates: Templates,
+    /// Where a rule fits several languages, this one goes before the run's.
+    pub(super) language: Option<Language>,
+}
+
 #[derive(Debug)]
 pub(super) struct TaskPrompt {
     templates: Templates,
@@ -23,11 +30,13 @@ pub(super) struct TaskPrompt {
 impl TaskPrompt {
     pub(super) fn compile(
         rule: &TaskT,
-        templates: &Templates,
+        Prompts { templates, language }: &Prompts,
         compiler: &mut Compiler<'_>,
     ) -> Option<Self> {
         let slots = compiler.templates(&["task_t", "slots"], &rule.slots);
         let (uri, languages) = compiler.keep(&["task_t"], resolve(rule, templates))?;
+        let languages =
+            language.filter(|it| languages.contains(it)).map_or(languages, |it| vec![it]);
         Some(Self { templates: templates.clone(), uri, languages, slots, partial: rule.partial })
     }
 

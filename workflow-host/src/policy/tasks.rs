@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use a2a_files::{Period, Problem};
 use a2a_spec::Part;
-use a2a_t_core::Templates;
 use workflow_engine::psop::{Step, Subtask};
 use workflow_engine::{CallbackError, MessageContent, Retry, TaskOptions, TaskRequest};
 
 use super::compiler::Compiler;
 use super::file::{RetryRule, TaskDecider, TaskRule};
 use super::table::Table;
-use super::task_t::TaskPrompt;
+use super::task_t::{Prompts, TaskPrompt};
 use super::template::{JsonTemplate, Template};
 use super::variables::Facts;
 
@@ -27,12 +26,7 @@ pub(super) struct TaskRules {
 }
 
 impl TaskRules {
-    pub(super) fn add(
-        &mut self,
-        rule: &TaskRule,
-        templates: &Templates,
-        compiler: &mut Compiler<'_>,
-    ) {
+    pub(super) fn add(&mut self, rule: &TaskRule, prompts: &Prompts, compiler: &mut Compiler<'_>) {
         let selectors = compiler.selectors([
             ("step", rule.step.as_deref()),
             ("agent", rule.agent.as_deref()),
@@ -57,7 +51,7 @@ impl TaskRules {
                         .collect()
                 });
                 (
-                    Content::compile(rule, templates, compiler).map(Source::Own),
+                    Content::compile(rule, prompts, compiler).map(Source::Own),
                     outputs.map(Source::Own),
                 )
             }
@@ -117,15 +111,10 @@ pub(super) struct Content {
 }
 
 impl Content {
-    fn compile(
-        rule: &TaskRule,
-        templates: &Templates,
-        compiler: &mut Compiler<'_>,
-    ) -> Option<Self> {
+    fn compile(rule: &TaskRule, prompts: &Prompts, compiler: &mut Compiler<'_>) -> Option<Self> {
         let text = compiler.template("text", rule.text.as_deref());
         let data = rule.data.as_ref().and_then(|data| compiler.json_template("data", data));
-        let prompt =
-            rule.task_t.as_ref().and_then(|it| TaskPrompt::compile(it, templates, compiler));
+        let prompt = rule.task_t.as_ref().and_then(|it| TaskPrompt::compile(it, prompts, compiler));
         (text.is_some() || data.is_some() || prompt.is_some()).then_some(Self {
             text,
             data,

@@ -1,5 +1,9 @@
 //! Credentials on the command line: they reach their own peer and nothing else.
 
+mod jwt;
+mod model;
+mod tls;
+
 use std::fs::{self, File};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
