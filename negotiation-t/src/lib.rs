@@ -31,6 +31,8 @@ mod intake;
 mod open;
 mod proposal;
 
+/// The A2A types that this crate takes and returns.
+pub use a2a_spec;
 pub use a2a_t_core::{
     Extension, Item, Kind, Language, NegotiationContext, Performative, Prompt, Propose, Reply,
 };

@@ -1,6 +1,5 @@
 //! The `A2AT_*` variables.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -28,15 +27,10 @@ impl Settings {
     /// Reads a `.env` file. It does not change the environment of the process.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let text = a2a_files::read_text(path).map_err(|problems| {
+        let variables = a2a_files::Variables::read(path).map_err(|problems| {
             Error::because(Code::InfraConfigInvalid, problems.to_string().trim_end())
         })?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        Variables::parse(&text).and_then(|variables| variables.settings(folder)).map_err(|error| {
-            let located =
-                Error::new(error.code(), format!("{}: {}", path.display(), error.message()));
-            error.facts().fold(located, |located, (name, value)| located.with_fact(name, value))
-        })
+        Variables(variables).settings(path.parent().unwrap_or(Path::new("")))
     }
 
     /// The templates that the settings choose, with their length limit.
@@ -96,63 +90,29 @@ impl Default for LlmSettings {
     }
 }
 
-struct Variables(HashMap<String, String>);
+struct Variables(a2a_files::Variables);
 
 impl Variables {
-    fn parse(text: &str) -> Result<Self, Error> {
-        let mut variables = HashMap::new();
-        for entry in dotenvy::from_read_iter(text.as_bytes()) {
-            match entry {
-                Ok((key, value)) => drop(variables.insert(key, value)),
-                // The file may be shared with programs whose syntax is looser.
-                Err(dotenvy::Error::LineParse(rest, _)) => {
-                    let mut ours = text.lines().filter(|line| line.contains("A2AT_"));
-                    let first = rest.lines().next().unwrap_or_default().trim();
-                    let line = ours
-                        .find(|line| !line.trim_start().starts_with('#') && line.contains(first));
-                    // Only the name is quoted, since the value may be a secret.
-                    let key = line.and_then(|line| {
-                        let mut words =
-                            line.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
-                        words.find(|word| word.starts_with("A2AT_"))
-                    });
-                    match key {
-                        Some(key) => {
-                            return Err(invalid(
-                                key,
-                                "is not KEY=value; quote a value with spaces",
-                            ));
-                        }
-                        None if rest.trim().contains('\n') => {
-                            return Err(invalid("a value", "has an unclosed quote"));
-                        }
-                        None => {}
-                    }
-                }
-                Err(error) => {
-                    return Err(Error::because(Code::InfraConfigInvalid, error.to_string()));
-                }
-            }
-        }
-        Ok(Self(variables))
-    }
-
     fn settings(&self, folder: &Path) -> Result<Settings, Error> {
         const ROOT: &str = "A2AT_PROMPT_RESOURCE_LOCAL_ROOT_DIR";
         let source =
             self.choice("A2AT_PROMPT_SOURCE_TYPE", &["packaged", "classpath", "local_file"])?;
-        let template_root = match (source, self.text(ROOT)) {
+        let template_root = match (source, self.text(ROOT)?) {
             (Some("local_file"), Some(root)) => Some(folder.join(root)),
-            (Some("local_file"), None) => return Err(invalid(ROOT, "is needed for local_file")),
+            (Some("local_file"), None) => {
+                return Err(self.invalid(ROOT, "is needed for local_file"));
+            }
             _ => None,
         };
-        let max_chars = self.text("A2AT_INPUT_TEXT_MAX_CHARS").and_then(|limit| limit.parse().ok());
+        // As upstream, an unusable value means the default.
+        let max_chars = self
+            .text("A2AT_INPUT_TEXT_MAX_CHARS")?
+            .and_then(|it| it.parse().ok())
+            .filter(|&limit| limit > 0);
         Ok(Settings {
             language: self.parsed("A2AT_LANGUAGE", "en-US or zh-CN", |_| true)?,
             template_root,
-            gate: Gate {
-                max_chars: max_chars.filter(|&limit| limit > 0).unwrap_or(Gate::DEFAULT_MAX_CHARS),
-            },
+            gate: Gate { max_chars: max_chars.unwrap_or(Gate::DEFAULT_MAX_CHARS) },
             llm: self.llm()?,
         })
     }
@@ -165,10 +125,10 @@ impl Variables {
         let timeout = self
             .parsed("A2AT_LLM_TIMEOUT_SECONDS", "a number above 0", |&it| it > 0.0 && it < 1e9)?;
         Ok(LlmSettings {
-            provider: self.text("A2AT_LLM_PROVIDER").map(str::to_owned),
-            model: self.text("A2AT_LLM_MODEL").map(str::to_owned),
-            api_key: self.text("A2AT_LLM_API_KEY").map(SecretString::from),
-            base_url: self.text("A2AT_LLM_BASE_URL").map(str::to_owned),
+            provider: self.text("A2AT_LLM_PROVIDER")?.map(str::to_owned),
+            model: self.text("A2AT_LLM_MODEL")?.map(str::to_owned),
+            api_key: self.text("A2AT_LLM_API_KEY")?.map(SecretString::from),
+            base_url: self.text("A2AT_LLM_BASE_URL")?.map(str::to_owned),
             max_attempts: attempts
                 .map_or(default.max_attempts, |attempts| attempts.clamp(1, 10) as u32),
             timeout: timeout.map_or(default.timeout, Duration::from_secs_f64),
@@ -186,8 +146,11 @@ impl Variables {
         })
     }
 
-    fn text(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(|value| value.trim()).filter(|value| !value.is_empty())
+    fn text(&self, key: &str) -> Result<Option<&str>, Error> {
+        let value = self.0.get(key).map_err(|problem| {
+            Error::because(Code::InfraConfigInvalid, problem.to_string()).with_fact("key", key)
+        })?;
+        Ok(value.map(str::trim).filter(|value| !value.is_empty()))
     }
 
     fn parsed<T: FromStr>(
@@ -197,22 +160,32 @@ impl Variables {
         fits: fn(&T) -> bool,
     ) -> Result<Option<T>, Error> {
         let parse = |text: &str| {
-            text.parse().ok().filter(fits).ok_or_else(|| invalid(key, &format!("must be {wanted}")))
+            text.parse()
+                .ok()
+                .filter(fits)
+                .ok_or_else(|| self.invalid(key, &format!("must be {wanted}")))
         };
-        self.text(key).map(parse).transpose()
+        self.text(key)?.map(parse).transpose()
     }
 
     fn choice<'a>(&self, key: &str, options: &[&'a str]) -> Result<Option<&'a str>, Error> {
         let choose = |text| {
             let chosen = options.iter().copied().find(|option| a2a_files::same_word(option, text));
-            chosen.ok_or_else(|| invalid(key, &format!("must be one of {}", options.join(", "))))
+            chosen
+                .ok_or_else(|| self.invalid(key, &format!("must be one of {}", options.join(", "))))
         };
-        self.text(key).map(choose).transpose()
+        self.text(key)?.map(choose).transpose()
     }
 
     fn flag(&self, key: &str) -> Result<Option<bool>, Error> {
         let word = self.choice(key, &["true", "false", "yes", "no", "on", "off", "1", "0"])?;
         Ok(word.map(|word| matches!(word, "true" | "yes" | "on" | "1")))
+    }
+
+    fn invalid(&self, key: &str, reason: &str) -> Error {
+        Error::new(Code::InfraConfigInvalid, self.0.problem(key, reason).to_string())
+            .with_fact("key", key)
+            .with_fact("reason", reason)
     }
 }
 

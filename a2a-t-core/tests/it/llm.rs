@@ -194,12 +194,12 @@ fn settings_follow_the_file() {
             .is_some_and(|root| root.is_absolute() && root.ends_with("mine"))
     );
     assert!(!format!("{read:?}").contains("hush"));
+    assert_eq!(settings("A2AT_LLM_MODEL=a$b\\c").unwrap().llm.model.unwrap(), "a$b\\c");
 
     for line in [
         "A2AT_LANGUAGE=fr",
         "A2AT_LLM_SSL_VERIFY=flase",
         "A2AT_LLM_TIMEOUT_SECONDS=-1",
-        "A2AT_LLM_API_KEY=sk hush",
         "A2AT_LLM_API_KEY='hush",
     ] {
         let error = settings(line).expect_err(line);
@@ -207,7 +207,10 @@ fn settings_follow_the_file() {
             (error.code(), error.fact("key")),
             (Code::InfraConfigInvalid, line.split('=').next())
         );
-        assert!(error.message().contains(".env") && !error.message().contains("hush"), "{error}");
+        assert!(
+            error.message().contains(".env:1:") && !error.message().contains("hush"),
+            "{error}"
+        );
     }
 }
 

@@ -56,18 +56,18 @@ impl Policy {
         let file: PolicyFile = document.decode()?;
         let root = document.root();
         let needs_model = first_to_decide(&file, None, RouteDecider::Model, ProposalDecider::Model);
-        let settings = match &file.model_settings {
-            Some(path) => Settings::from_file(base_dir.join(path)),
-            None if needs_model.is_some() => Settings::from_file(base_dir.join(".env")),
-            None => Ok(Settings::default()),
-        };
+        let named = file.model_settings.as_deref();
+        let settings_file = named.or(needs_model.as_ref().map(|_| Path::new(".env")));
+        let settings_file = settings_file.map(|path| base_dir.join(path));
+        let settings = settings_file.as_ref().map_or(Ok(Settings::default()), Settings::from_file);
+        let is_absent = settings_file.is_some_and(|path| !path.exists());
         let at = |key: &str, code, error: &a2a_t_core::Error| {
             root.at(&path![key]).problem(code, error.to_string())
         };
         let content = match &settings {
             Ok(settings) => settings.clone(),
             // It is reported when the model is asked for, since a host may bring its own.
-            Err(_) if needs_model.is_some() => Settings::default(),
+            Err(_) if is_absent && needs_model.is_some() => Settings::default(),
             Err(error) => return Err(at("model_settings", "bad_settings", error).into()),
         };
         let (key, templates) = match &file.templates {

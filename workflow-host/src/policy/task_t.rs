@@ -91,7 +91,8 @@ fn slot_problems(rule: &TaskT, slots: &[a2a_t_core::Slot]) -> Problems {
             problem.suggesting(name, known()).at(path!["slots", name])
         });
     let required = slots.iter().filter(|slot| slot.required && !rule.partial);
-    let missing = required.filter(|slot| !rule.slots.contains_key(&slot.name)).map(|slot| {
+    let is_blank = |name: &str| rule.slots.get(name).is_none_or(|value| value.trim().is_empty());
+    let missing = required.filter(|slot| is_blank(&slot.name)).map(|slot| {
         Problem::new("missing_slot", format!("the template requires the slot `{}`", slot.name))
             .with_fix("fill it, or set `partial: true` to let the agent ask for it")
             .at(path!["slots"])

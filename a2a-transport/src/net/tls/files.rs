@@ -163,11 +163,10 @@ impl File<'_> {
     }
 
     fn read(&self) -> Result<Zeroizing<Vec<u8>>, TlsError> {
-        let mut bytes = Zeroizing::new(std::fs::read(self.path).map_err(|e| self.error(e))?);
-        if bytes.starts_with(BYTE_ORDER_MARK) {
-            bytes.drain(..BYTE_ORDER_MARK.len());
-        }
-        Ok(bytes)
+        let bytes = a2a_files::read_pem_or_der(self.path).map_err(|problems| {
+            self.error(problems.into_iter().map(|problem| problem.message).collect::<String>())
+        })?;
+        Ok(Zeroizing::new(bytes))
     }
 
     fn error(&self, reason: impl fmt::Display) -> TlsError {
@@ -180,7 +179,6 @@ fn is_der(bytes: &[u8]) -> bool {
 }
 
 const DER_SEQUENCE: u8 = 0x30;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const ENCRYPTED_BEGIN: &str = "-----BEGIN ENCRYPTED PRIVATE KEY-----";
 const ENCRYPTED_END: &str = "-----END ENCRYPTED PRIVATE KEY-----";
 const NO_PASSWORD: &str = "it is encrypted, and no password was given";

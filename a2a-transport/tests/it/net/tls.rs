@@ -185,7 +185,9 @@ fn keys_load_in_every_form() {
         let pem = encrypted.to_pem("ENCRYPTED PRIVATE KEY", LineEnding::CRLF).unwrap();
 
         load(key.serialized_der(), None).unwrap();
-        load(format!("\u{feff}{}", key.serialize_pem()).as_bytes(), None).unwrap();
+        let windows = format!("\u{feff}{}", key.serialize_pem().replace('\n', "\r\n"));
+        load(windows.as_bytes(), None).unwrap();
+        load(&Vec::from_iter(windows.encode_utf16().flat_map(u16::to_le_bytes)), None).unwrap();
         for form in [encrypted.as_bytes(), format!("Bag Attributes\n{}", *pem).as_bytes()] {
             load(form, Some(&password)).unwrap();
             assert!(load(form, None).unwrap_err().to_string().contains("no password"));

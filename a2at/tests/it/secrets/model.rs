@@ -58,6 +58,7 @@ async fn the_settings_choose_the_templates_their_language_and_their_length() {
     write(&pki, "own/templates/Task-T/tilt/v1/zh-CN/template.md", "## 下倾\n{{angle}}");
     assert!(run("").await.exits(0).stderr.contains(r"## 下倾\n12"));
     assert!(run("A2AT_LANGUAGE=en-US").await.exits(0).stderr.contains(r"## Angle\n12"));
+    assert!(run("A2AT_LANGUAGE=fr").await.exits(2).stderr.contains("A2AT_LANGUAGE"));
     let short = run("A2AT_INPUT_TEXT_MAX_CHARS=5").await.exits(1);
     assert!(short.stderr.contains("input.text_too_long"), "{}", short.stderr);
 }
