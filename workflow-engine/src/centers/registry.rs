@@ -90,7 +90,7 @@ fn with_schemes(card: &AgentCard) -> AgentCard {
             (rest.split('/').next()? == interface.url).then_some(scheme)
         });
         if let Some(scheme) = origins.next() {
-            interface.url = format!("{scheme}://{}", interface.url).into();
+            interface.url = format!("{scheme}://{}", interface.url);
         }
     }
     complete

@@ -49,7 +49,7 @@ tasks:
   - { step: b, data: { deep: ['{{ intnet }}'] } }
   - { step: c, timeout: 0 }
   - { step: d, task_t: { template: private-line } }
-  - { step: e, task_t: { template: private-line-complaint, slots: { task_objet: a, task_context: b } } }
+  - { step: e, task_t: { template: private-line-complaint, slots: { task_objet: a, task_context: '' } } }
 proposals:
   - { when: 'text == \"\"', decide: reject }
 ";
@@ -66,6 +66,7 @@ proposals:
         "10 unknown_variable `intent`?",
         "11 invalid_value",
         "12 unknown_template",
+        "13 missing_slot",
         "13 missing_slot",
         "13 unknown_slot `task_object`?",
         "15 unknown_variable",
