@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use pkcs8::EncryptedPrivateKeyInfoRef;
 use pkcs8::der::SecretDocument;
 use rustls::RootCertStore;
@@ -119,10 +121,8 @@ impl File<'_> {
                 SecretDocument::from_pem(pem).map_err(|_| self.error("its PEM is malformed"))?;
             return self.decrypt(document.as_bytes(), password);
         }
-        for block in pem::parse_many(&*bytes).unwrap_or_default() {
-            if let Some(dek_info) = block.headers().get("DEK-Info") {
-                return self.decrypt_traditional(dek_info, block.contents(), password);
-            }
+        if let Some((_, section)) = text.split_once("DEK-Info:") {
+            return self.decrypt_traditional(section, password);
         }
         // The parser's errors quote the file, so they are not passed on.
         PrivateKeyDer::from_pem_slice(&bytes).map_err(|_| self.error("it holds no well-formed key"))
@@ -146,14 +146,19 @@ impl File<'_> {
         }
     }
 
+    /// `section` is the header's value on one line, then the ciphertext up to the end marker.
     fn decrypt_traditional(
         &self,
-        dek_info: &str,
-        ciphertext: &[u8],
+        section: &str,
         password: Option<&SecretString>,
     ) -> Result<PrivateKeyDer<'static>, TlsError> {
         let password = password.ok_or_else(|| self.error(NO_PASSWORD))?;
-        match dek_info::decrypt(dek_info, ciphertext, password.expose_secret())
+        let mut lines = section.lines().take_while(|line| !line.starts_with("-----"));
+        let dek_info = lines.next().unwrap_or_default();
+        let ciphertext = BASE64_STANDARD
+            .decode(String::from_iter(lines))
+            .map_err(|_| self.error("its PEM is malformed"))?;
+        match dek_info::decrypt(dek_info, &ciphertext, password.expose_secret())
             .map(TryInto::try_into)
         {
             Ok(Ok(key)) => Ok(key),
