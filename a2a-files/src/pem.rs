@@ -4,8 +4,8 @@ use std::path::Path;
 
 use encoding_rs::UTF_8;
 
-use crate::Problems;
 use crate::text::read_bytes;
+use crate::{Problem, Problems};
 
 /// Reads a file that is PEM or DER. PEM comes back in the form that strict parsers take: UTF-8,
 /// with each marker at the start of a line. DER comes back as it is.
@@ -14,7 +14,15 @@ use crate::text::read_bytes;
 /// byte order marks would otherwise lose certificates without a word.
 pub fn read_pem_or_der(path: impl AsRef<Path>) -> Result<Vec<u8>, Problems> {
     let path = path.as_ref();
-    let bytes = read_bytes(path).map_err(|it| it.in_file(&path.display().to_string()))?;
+    read_bytes(path).and_then(tidy).map_err(|it| it.in_file(&path.display().to_string()))
+}
+
+fn tidy(bytes: Vec<u8>) -> Result<Vec<u8>, Problems> {
+    if bytes.windows(PKCS7_OID.len()).take(16).any(|window| window == PKCS7_OID) {
+        let message = "it is a .pfx or .p7b container; convert it to PEM with \
+            `openssl pkcs12` or `openssl pkcs7 -print_certs`";
+        return Err(Problem::new("encoding", message).into());
+    }
     // Lossy, since the notes that tools write between sections may be in any encoding.
     let (text, ..) = UTF_8.decode(&bytes);
     if !text.contains(BEGIN) {
@@ -26,3 +34,6 @@ pub fn read_pem_or_der(path: impl AsRef<Path>) -> Result<Vec<u8>, Problems> {
 }
 
 const BEGIN: &str = "-----BEGIN ";
+
+/// 1.2.840.113549.1.7, which opens both of the containers that Windows exports.
+const PKCS7_OID: &[u8] = b"\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07";

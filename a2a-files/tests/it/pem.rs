@@ -25,8 +25,19 @@ fn notes_in_another_encoding_do_no_harm_and_der_is_untouched() {
     assert_eq!(read(der), der);
 }
 
+#[test]
+fn a_container_from_windows_is_refused_by_name() {
+    let pfx =
+        b"\x30\x82\x04\x1f\x02\x01\x03\x30\x82\x03\xd5\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07\x01";
+    assert!(try_read(pfx).unwrap_err().to_string().contains("openssl pkcs12"));
+}
+
 fn read(bytes: &[u8]) -> Vec<u8> {
+    try_read(bytes).expect("a readable file")
+}
+
+fn try_read(bytes: &[u8]) -> Result<Vec<u8>, a2a_files::Problems> {
     let file = tempfile::NamedTempFile::new().expect("a file");
     std::fs::write(&file, bytes).expect("room");
-    read_pem_or_der(&file).expect("a readable file")
+    read_pem_or_der(&file)
 }
