@@ -1,4 +1,9 @@
 //! The `a2at` command: argument parsing, wiring and presentation.
+//!
+//! ```sh
+//! a2at init
+//! a2at run workflow.yaml --mock agents.yaml --policy policy.yaml
+//! ```
 
 mod commands;
 mod exit;
