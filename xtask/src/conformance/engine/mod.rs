@@ -27,11 +27,16 @@ use super::Report;
 
 pub(super) async fn run(path: &Path, report: &mut Report) -> anyhow::Result<()> {
     let state = tempfile::tempdir()?;
-    run_on(&[&InMemory, &Journaled(Runs::open(state.path())?)], path, report).await
+    run_on(&[&InMemory, &Journaled(Runs::open(state.path())?)], 16, path, report).await
 }
 
 /// A case passes if it does on every driver.
-async fn run_on(drivers: &[&dyn Driver], path: &Path, report: &mut Report) -> anyhow::Result<()> {
+async fn run_on(
+    drivers: &[&dyn Driver],
+    at_once: usize,
+    path: &Path,
+    report: &mut Report,
+) -> anyhow::Result<()> {
     let text = std::fs::read_to_string(path)?;
     let cases: Vec<Arc<Case>> = text.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
     let on_all = |case: Arc<Case>| async move {
@@ -44,7 +49,7 @@ async fn run_on(drivers: &[&dyn Driver], path: &Path, report: &mut Report) -> an
         };
         (case.id.clone(), outcome.await)
     };
-    let mut outcomes = stream::iter(cases).map(on_all).buffered(16);
+    let mut outcomes = stream::iter(cases).map(on_all).buffered(at_once);
     while let Some((id, outcome)) = outcomes.next().await {
         report.record(&id, outcome);
     }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
 use serde_json::Value;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 use workflow_temporal::{Error, NewRun, Server, Temporal};
 
 use self::server::DevServer;
@@ -24,10 +24,10 @@ async fn the_engine_corpus_gives_the_same_results() -> anyhow::Result<()> {
     let folder = PathBuf::from(std::env::var_os(CORPORA).expect("the folder of the corpora"));
     let server = DevServer::start().await;
     let temporal = Server::at(&server.address).connect().await?;
-    let (driver, mut report) =
-        (OnTemporal { temporal, runs: 0.into(), turns: Semaphore::new(4) }, Report::default());
+    let (driver, mut report) = (OnTemporal { temporal, runs: 0.into() }, Report::default());
 
-    run_on(&[&driver], &folder.join(Corpus::Engine.file_name()), &mut report).await?;
+    // The development server falls behind with many workers starting at once.
+    run_on(&[&driver], 4, &folder.join(Corpus::Engine.file_name()), &mut report).await?;
 
     let runs = driver.runs.into_inner();
     println!("{} passed, {} failed; {runs} were runs on Temporal", report.passed, report.failed);
@@ -38,8 +38,6 @@ async fn the_engine_corpus_gives_the_same_results() -> anyhow::Result<()> {
 struct OnTemporal {
     temporal: Temporal,
     runs: AtomicUsize,
-    /// The development server falls behind with many workers starting at once.
-    turns: Semaphore,
 }
 
 #[async_trait]
@@ -50,7 +48,6 @@ impl Driver for OnTemporal {
 
     /// Each case has its own agents and callbacks, and so its own queue and worker.
     async fn run(&self, trial: Trial) -> anyhow::Result<Vec<Value>> {
-        let _turn = self.turns.acquire().await?;
         let id = format!("case-{}", self.runs.fetch_add(1, Ordering::Relaxed));
         let temporal = self.temporal.on_queue(&id);
         let (stop, stopped) = oneshot::channel::<()>();
