@@ -2,9 +2,12 @@
 
 use xshell::cmd;
 
-use crate::tools;
+use crate::{browser, tools};
 
 pub(crate) fn run() -> anyhow::Result<()> {
+    let console = browser::console_package()?;
+    cmd!(console, "npm run lint").run()?;
+
     let shell = tools::shell()?;
     let linters = tools::python("lint")?;
     cmd!(shell, "{linters} -m ruff check --no-cache").run()?;

@@ -33,8 +33,13 @@ function agentCard({ card, health, detail }) {
   const extensions = (card.capabilities.extensions ?? []).map(({ uri, required }) =>
     h("li", { class: "tag", title: uri }, tailOf(uri), required && " (required)"),
   );
-  const addresses = card.supportedInterfaces.map(({ protocolBinding, url }) =>
-    h("li", "address", h("span", "muted", protocolBinding), h("span", "mono", url)),
+  const addresses = card.supportedInterfaces.map(({ protocolBinding, protocolVersion, url }) =>
+    h(
+      "li",
+      "address",
+      h("span", "muted", `${protocolBinding} ${protocolVersion}`),
+      h("span", "mono", url),
+    ),
   );
   return h(
     "article",

@@ -1,7 +1,7 @@
 // Builds elements. A string only ever becomes a text node, so no text is read as markup.
 
 /** @typedef {Node | string | false | null | undefined} Child */
-/** @typedef {Record<string, string | number | boolean | undefined | (() => unknown)>} Attributes */
+/** @typedef {Record<string, string | number | boolean | undefined | ((event: Event) => unknown)>} Attributes */
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -79,7 +79,7 @@ export function reconcile(parent, items, build) {
 
 /**
  * @param {string} label
- * @param {() => unknown} click
+ * @param {(event: Event) => unknown} click
  * @param {Attributes} attributes
  */
 export function button(label, click, attributes = {}) {

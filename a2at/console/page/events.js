@@ -45,7 +45,8 @@ export class EventLog {
 
 /** @param {{ seq: number, event: RunEvent }} entry */
 function row({ seq, event: { type, timestamp, data } }) {
-  const words = TELLING.map((name) => data[name]).filter((it) => it && typeof it === "string");
+  const members = { ...Object(data.question), ...data };
+  const words = TELLING.map((name) => members[name]).filter((it) => it && typeof it === "string");
   const summary = [
     h("span", "seq", String(seq)),
     // The number may have kept its spelling.
@@ -59,4 +60,14 @@ function row({ seq, event: { type, timestamp, data } }) {
 
 const PAGE = 500;
 /** The members that say what an event is about. */
-const TELLING = ["workflow", "step", "next", "agent", "status", "text", "reason", "error"];
+const TELLING = [
+  "workflow",
+  "step",
+  "next",
+  "agent",
+  "status",
+  "prompt",
+  "text",
+  "reason",
+  "error",
+];

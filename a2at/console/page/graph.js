@@ -19,7 +19,7 @@ export class Graph {
   #scale = 1;
   #canvas = h("div", "canvas");
   #sheet = h("div", "sheet", this.#canvas);
-  #viewport = h("div", "viewport", this.#sheet);
+  #viewport = h("div", "viewport", h("p", "sheet muted", "Laying out the graph…"));
   #choose;
 
   /**
@@ -92,6 +92,7 @@ export class Graph {
     if (!layout || !steps) return;
     const wires = svg("svg", { width: layout.width, height: layout.height, "aria-hidden": "true" });
     this.#canvas.append(wires);
+    fill(this.#viewport, this.#sheet);
     steps.forEach((step, position) => {
       const frame = layout.steps[position];
       if (!frame) return;
@@ -158,8 +159,9 @@ export class Graph {
     const scale = Math.min(2, Math.max(0.02, wanted));
     const growth = scale / this.#scale;
     this.#scale = scale;
-    this.#canvas.style.scale = String(scale);
-    this.#canvas.classList.toggle("far", scale < 0.4);
+    this.#canvas.style.setProperty("--scale", String(scale));
+    this.#canvas.classList.toggle("far", scale < 0.55);
+    this.#canvas.classList.toggle("farthest", scale < 0.2);
     this.#sheet.style.width = `${Math.floor(this.#layout.width * scale)}px`;
     this.#sheet.style.height = `${Math.floor(this.#layout.height * scale)}px`;
     const after = this.#sheet.getBoundingClientRect();

@@ -47,7 +47,10 @@ export function questionCard({ run, question, form, choices }, origin = null) {
   };
   const actions = choices.map((choice) => {
     const { label, look = "" } = CHOICES[choice];
-    return button(label, () => decide(choice), { class: `button ${look}` });
+    // The second click of a double click may land on the next question.
+    const click = (/** @type {Event} */ event) =>
+      (event instanceof UIEvent && event.detail > 1) || decide(choice);
+    return button(label, click, { class: `button ${look}` });
   });
   const controls = h(
     "fieldset",

@@ -6,7 +6,7 @@ import { EventLog } from "./events.js";
 import { Graph } from "./graph.js";
 import { byKey, questionCard } from "./question.js";
 import { badge, counted, spanOf, toneOf, wordFor } from "./states.js";
-import { stepDetails } from "./step.js";
+import { causeOf, stepDetails } from "./step.js";
 import { elapsed, moment } from "./time.js";
 import { Timeline } from "./timeline.js";
 
@@ -158,11 +158,11 @@ class RunPage {
     const causes = steps.flatMap(({ name, state, tasks, edges }) => {
       const failed = tasks.filter((task) => state === "failed" && task.status === "failed");
       const reasons = [
-        ...failed.map(({ agent, failure }) => `${agent}: ${failure?.message}`),
+        ...failed.map((task) => `${task.agent}: ${causeOf(task)}`),
         ...edges.filter((edge) => edge.state === "failed").map((edge) => edge.reason),
       ];
       const link = () => button(name, () => this.#choose(name), { class: "link" });
-      return reasons.map((reason) => h("li", {}, link(), ` ${reason}`));
+      return reasons.map((reason) => h("li", {}, link(), ` · ${reason}`));
     });
     fill(this.#failure, error !== null && [h("strong", {}, error), h("ul", {}, causes)]);
   }

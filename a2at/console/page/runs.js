@@ -85,8 +85,14 @@ function startForm(workflow) {
 /** @param {URLSearchParams} query */
 function filters(query) {
   const choices = STATUSES.map((status) => {
-    const choice = link(status ? wordFor(status) : "All", query, { status });
-    choice.ariaCurrent = query.get("status") === status ? "true" : null;
+    // A run can ask on one branch while it goes on with another.
+    const filter =
+      status === "parked"
+        ? { status: null, withQuestions: "true" }
+        : { status, withQuestions: null };
+    const choice = link(status ? wordFor(status) : "All", query, filter);
+    const isSet = Object.entries(filter).every(([name, value]) => query.get(name) === value);
+    choice.ariaCurrent = isSet ? "true" : null;
     return choice;
   });
   const workflow = query.get("workflow");

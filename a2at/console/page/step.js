@@ -36,6 +36,15 @@ export function stepDetails(step, steps, choose) {
 }
 
 /**
+ * Why a task failed, in the agent's own words first if it gave any.
+ * @param {Task} task
+ */
+export function causeOf({ failure }) {
+  const { message = "", details: { statusMessage: said } = {} } = failure ?? {};
+  return typeof said === "string" && !message.includes(said) ? `${said} (${message})` : message;
+}
+
+/**
  * @param {Task} task
  * @param {string} key
  * @param {Step} step
@@ -48,6 +57,11 @@ function taskDetails(task, key, step) {
     facts([
       ["Context", task.contextId],
       ["Remote task", task.remoteTaskId],
+    ]);
+  const streamed = () =>
+    artifacts.flatMap((artifact, at) => [
+      artifact.name && h("small", {}, artifact.name),
+      content(artifact, `${key} artifact ${at}`),
     ]);
   const isAlone = step.tasks.length === 1;
   return h(
@@ -65,17 +79,12 @@ function taskDetails(task, key, step) {
       "muted",
       [task.agent, task.skill, !isAlone && wordFor(task.status)].filter(Boolean).join(" · "),
     ),
-    failure && h("p", "notice", h("strong", "mono", failure.code), "\n", failure.message),
-    Object.keys(failure?.details ?? {}).length > 0 && block(failure?.details),
+    failure && h("p", "notice", h("strong", "mono", failure.code), "\n", causeOf(task)),
+    failure?.details &&
+      folded("Details of the error", `${key} error`, () => block(failure.details)),
     cleanupError && h("p", "notice", `The agent may still be working on it: ${cleanupError}`),
     section("Outputs", outputs.map(block)),
-    section(
-      "Artifacts",
-      artifacts.flatMap((artifact, at) => [
-        artifact.name && h("small", {}, artifact.name),
-        content(artifact, `${key} artifact ${at}`),
-      ]),
-    ),
+    outputs.length === 0 && section("Artifacts", streamed()),
     section(
       "Negotiation",
       negotiation.flatMap((round) => roundDetails(round, key)),
@@ -84,6 +93,10 @@ function taskDetails(task, key, step) {
       "Sent",
       sent.map((message, at) => content(message, `${key} sent ${at}`)),
     ),
+    // The outputs repeat them.
+    outputs.length > 0 &&
+      artifacts.length > 0 &&
+      folded("Artifacts", `${key} artifacts`, () => h("div", "content", streamed())),
     task.contextId && folded("Ids at the agent", `${key} ids`, identifiers),
   );
 }

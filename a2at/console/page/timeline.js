@@ -57,6 +57,7 @@ export class Timeline {
    */
   #build(steps, origin) {
     this.#isStale = false;
+    const isFirst = !this.element.firstChild;
     const offset = (/** @type {string} */ time) => Date.parse(time) - origin;
     const spans = steps.flatMap((step) =>
       step.tasks.flatMap((task, position) =>
@@ -91,7 +92,8 @@ export class Timeline {
     const axis = h("div", "axis", h("span", {}, shown), h("span", "track", ticks), h("span"));
     const none = emptyState("No task has started", "Each gets a bar here when it does.");
     refill(this.element, rows.length ? [axis, ...rows] : none);
-    this.#mark();
+    const selected = this.#mark();
+    if (isFirst) selected?.scrollIntoView({ block: "nearest" });
   }
 
   /** Marks the rows of the selected step, and returns the first. */

@@ -59,7 +59,7 @@ export interface Task {
   artifacts: (Content & { name?: string })[];
   negotiation: Round[];
   outputs: unknown[];
-  failure: { code: string; message: string; details?: object } | null;
+  failure: { code: string; message: string; details?: Record<string, unknown> } | null;
   cleanupError: string | null;
 }
 
@@ -154,7 +154,7 @@ export interface AgentReport {
     name: string;
     description: string;
     version: string;
-    supportedInterfaces: { url: string; protocolBinding: string }[];
+    supportedInterfaces: { url: string; protocolBinding: string; protocolVersion: string }[];
     capabilities: { streaming?: boolean; extensions?: { uri: string; required?: boolean }[] };
     skills: { id: string; name: string; description: string }[];
   };

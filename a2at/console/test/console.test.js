@@ -167,7 +167,7 @@ scenario("callers sign in and see their own runs", async (stage, page) => {
 
   await press(page, "Sign out");
   await signIn(tokens.bob);
-  await page.getByText("there is no run").waitFor();
+  await page.getByRole("alert").getByText("there is no run").waitFor();
   await page.getByRole("link", { name: "Runs" }).click();
   await page.getByText("No run has started yet").waitFor();
 });

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::time::{Duration, Instant};
 
-use a2a_spec::Text;
+use a2a_spec::{A2aError, ErrorKind, Text};
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use tokio::sync::Mutex;
@@ -89,8 +89,15 @@ impl Directory for StoredAgents {
         }
         let probe = async |setup| {
             let setup = Setup { policy: None, callbacks: None, ..setup };
-            let started = setup.start(None).await.map_err(boxed)?;
-            started.host.client.agents(runs).await
+            match setup.start(None).await {
+                Ok(started) => started.host.client.agents(runs).await,
+                // A credentials file that has gone must not hide the agents of other runs.
+                Err(failure) => {
+                    let error = A2aError::new(ErrorKind::Connection, boxed(failure).to_string());
+                    let report = |card| AgentReport::probe(card, Err(error.clone()));
+                    Ok(join_all(setup.cards.into_iter().map(report)).await)
+                }
+            }
         };
         let (mut names, mut agents) = (HashSet::new(), Vec::new());
         for reports in join_all(setups.into_iter().map(probe)).await {

@@ -198,5 +198,5 @@ pub(super) const AT_ONCE: usize = 2;
 const MAX_STEPS_AND_EDGES: usize = 10_000;
 const MAX_WORK: usize = 100_000_000;
 const MAX_ROW: i32 = 2000;
-const STEP_SIZE: (f64, f64) = (272., 64.);
+const STEP_SIZE: (f64, f64) = (320., 64.);
 const END_SIZE: (f64, f64) = (56., 24.);

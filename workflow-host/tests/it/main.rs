@@ -3,6 +3,8 @@
 mod answers;
 mod callbacks;
 mod cards;
+#[cfg(feature = "console")]
+mod console;
 mod default_control;
 mod policy;
 mod policy_check;
