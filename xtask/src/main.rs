@@ -1,6 +1,7 @@
 //! Chores of the workspace: `cargo xtask --help`.
 
 mod bench;
+mod browser;
 mod conformance;
 mod features;
 mod interop;
@@ -47,7 +48,9 @@ enum Chore {
         /// A folder of corpora, whose engine cases are then run too.
         folder: Option<PathBuf>,
     },
-    /// Lints and type-checks the code that is not Rust.
+    /// Drives the web console in a browser. Needs `chromium` and `npm`.
+    Browser,
+    /// Lints and type-checks the code that is not Rust. Needs `python3` and `npm`.
     Lint,
     /// Builds each Cargo feature alone.
     Features,
@@ -79,6 +82,7 @@ async fn main() -> anyhow::Result<()> {
         Chore::Interop { only } => interop::run(only).await,
         Chore::Redis => suites::run("redis", "redis-server", &[]),
         Chore::Temporal { folder } => temporal::run(folder.as_deref()),
+        Chore::Browser => browser::run(),
         Chore::Lint => lint::run(),
         Chore::Features => features::run(),
         Chore::Readme => readme::run().await,

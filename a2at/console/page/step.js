@@ -82,7 +82,7 @@ function taskDetails(task, key, step) {
     failure && h("p", "notice", h("strong", "mono", failure.code), "\n", causeOf(task)),
     failure?.details &&
       folded("Details of the error", `${key} error`, () => block(failure.details)),
-    cleanupError && h("p", "notice", `The agent may still be working on it: ${cleanupError}`),
+    cleanupError && h("p", "notice", `It was not stopped: ${cleanupError}`),
     section("Outputs", outputs.map(block)),
     outputs.length === 0 && section("Artifacts", streamed()),
     section(

@@ -1,5 +1,7 @@
 //! Where a workflow's steps and edges go on a page.
 
+use std::collections::HashMap;
+
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dugong::graphlib::{Graph, GraphOptions};
@@ -69,20 +71,21 @@ pub(super) async fn get(
 impl Layout {
     fn of(workflow: &CheckedWorkflow) -> Option<Self> {
         let size = workflow.steps.iter().map(|step| 1 + step.next.len()).sum::<usize>();
-        if size > MAX_STEPS_AND_EDGES {
+        let budget = &mut Budget(MAX_WORK);
+        if size > MAX_STEPS_AND_EDGES || rows_crossed(workflow, budget)? > MAX_ROWS_CROSSED {
             return None;
         }
-        let downward = Self::toward(RankDir::TB, workflow)?;
+        let downward = Self::toward(RankDir::TB, workflow, budget)?;
         // Steps are wide, so many in parallel take far less room in a column than in a row.
         if downward.width > MAX_ROW.max(downward.height) {
-            return Self::toward(RankDir::LR, workflow).or(Some(downward));
+            return Self::toward(RankDir::LR, workflow, budget).or(Some(downward));
         }
         Some(downward)
     }
 
-    fn toward(direction: RankDir, workflow: &CheckedWorkflow) -> Option<Self> {
+    fn toward(direction: RankDir, workflow: &CheckedWorkflow, budget: &mut Budget) -> Option<Self> {
         let mut graph = graph_of(workflow, direction);
-        dugong::layout_controlled(&mut graph, &mut Budget(MAX_WORK)).ok()?;
+        dugong::layout_controlled(&mut graph, budget).ok()?;
 
         let node = |id: &str| {
             let node = graph.node(id)?;
@@ -112,6 +115,16 @@ impl Frame {
         let [x, y, width, height] = [x - width / 2., y - height / 2., width, height].map(pixels);
         Self { x, y, width, height }
     }
+}
+
+/// The layout makes nodes for each row that an edge crosses, and its budget prices them too low to
+/// bound its memory.
+fn rows_crossed(workflow: &CheckedWorkflow, budget: &mut Budget) -> Option<u64> {
+    let graph = graph_of(workflow, RankDir::TB);
+    let nodes = dugong::rank::plan_controlled(&graph, budget).ok()?.nodes;
+    let rows = HashMap::<_, _>::from_iter(nodes.iter().map(|node| (&node.id, node.rank)));
+    let row = |id| *rows.get(id)?;
+    graph.edges().map(|edge| Some(u64::from(row(&edge.v)?.abs_diff(row(&edge.w)?)))).sum()
 }
 
 fn graph_of(
@@ -196,6 +209,7 @@ impl WorkControl for Budget {
 
 pub(super) const AT_ONCE: usize = 2;
 const MAX_STEPS_AND_EDGES: usize = 10_000;
+const MAX_ROWS_CROSSED: u64 = 20_000;
 const MAX_WORK: usize = 100_000_000;
 const MAX_ROW: i32 = 2000;
 const STEP_SIZE: (f64, f64) = (320., 64.);

@@ -9,6 +9,7 @@ use a2a_service::config::{ChannelsConfig, RouteConfig};
 use anyhow::ensure;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use workflow_host::console;
 
 use crate::tools;
 
@@ -64,6 +65,14 @@ fn all() -> BTreeMap<&'static str, schemars::Schema> {
         ("callback-reply", read::<workflow_host::CallbackReply>()),
         ("callback-request", written::<workflow_host::CallbackCall>()),
         ("channels", read::<ChannelsConfig>()),
+        ("console-agent", written::<console::AgentReport>()),
+        ("console-decision", read::<console::Decision>()),
+        ("console-error", written::<console::ApiError>()),
+        ("console-info", written::<console::Info>()),
+        ("console-inquiry", written::<console::Inquiry>()),
+        ("console-layout", written::<console::Layout>()),
+        ("console-progress", written::<console::Progress>()),
+        ("console-start", read::<console::StartRun>()),
         ("credentials", read::<credentials::CredentialsFile>()),
         ("event", written::<workflow_engine::Event>()),
         ("local-agent-event", read::<a2a_service::Event>()),
@@ -73,6 +82,7 @@ fn all() -> BTreeMap<&'static str, schemars::Schema> {
         ("problem", written::<a2a_files::Problem>()),
         ("routes", read::<RouteConfig>()),
         ("run", written::<workflow_engine::journal::RunView>()),
+        ("run-summary", written::<workflow_engine::journal::RunSummary>()),
         ("service", read::<a2a_service::ServiceConfig>()),
         ("workflow", read::<workflow_engine::psop::Workflow>()),
     ])

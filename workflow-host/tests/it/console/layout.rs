@@ -25,14 +25,14 @@ fn number(value: &Value) -> i64 {
 
 #[tokio::test]
 async fn a_long_chain_runs_downward_to_its_end() {
-    let (status, layout) = layout(2000, |step| vec![step + 1]).await;
+    let (status, layout) = layout(1000, |step| vec![step + 1]).await;
     assert_eq!(status, 200, "{layout}");
-    for step in 0..1999 {
+    for step in 0..999 {
         let label = &layout["edges"][step][0]["label"];
         let tops = [&layout["steps"][step], label, &layout["steps"][step + 1]];
         assert!(tops.map(|frame| number(&frame["y"])).is_sorted_by(|a, b| a < b));
     }
-    assert!(layout["edges"][0][0]["end"].is_null() && layout["edges"][1999][0]["end"].is_object());
+    assert!(layout["edges"][0][0]["end"].is_null() && layout["edges"][999][0]["end"].is_object());
 }
 
 #[tokio::test]
@@ -46,8 +46,8 @@ async fn a_wide_fan_is_turned_into_a_column() {
 
 #[tokio::test]
 async fn what_would_take_too_long_to_draw_is_refused() {
-    let many = layout(6000, |step| vec![step + 1]).await;
-    let long_edges = layout(3000, |step| if step < 2998 { vec![step + 1, 2999] } else { vec![] });
+    let many = layout(5001, |step| vec![step + 1]).await;
+    let long_edges = layout(500, |step| if step < 498 { vec![step + 1, 499] } else { vec![] });
     for (status, refusal) in [many, long_edges.await] {
         assert_eq!((status, &refusal["code"]), (422, &json!("too_large")));
     }
