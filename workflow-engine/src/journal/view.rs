@@ -99,7 +99,7 @@ pub struct TaskView {
     pub outputs: Vec<Json>,
     /// Why it did not succeed.
     pub failure: Option<Failure>,
-    /// Why the remote task may still be running.
+    /// Why the remote task may have taken effect, or may yet.
     pub cleanup_error: Option<Text>,
 }
 
