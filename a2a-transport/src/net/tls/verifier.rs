@@ -62,14 +62,19 @@ impl ServerCertVerifier for Verifier {
         };
         match self {
             Self::Chains { verifiers, named } => {
+                // Public CAs never omit the alternative names, and webpki holds only those to a
+                // CA's name constraints.
+                let common_name_counts = || {
+                    !named.is_empty() && !named.iter().chain(intermediates).any(constrains_names)
+                };
                 for verifier in verifiers {
                     match verifier.verify_server_cert(certificate, intermediates, name, ocsp, now) {
                         Ok(_) => {}
                         Err(error) if is_ca(&error) && named.contains(certificate) => {
                             verify_name()?
                         }
-                        // The name is checked last, so the chain is good. Public CAs never omit it.
-                        Err(error) if lacks_names(&error) && !named.is_empty() => verify_name()?,
+                        // The name is checked last, so the chain is good.
+                        Err(error) if lacks_names(&error) && common_name_counts() => verify_name()?,
                         Err(error) => return Err(error),
                     }
                 }
@@ -131,6 +136,10 @@ fn lacks_names(error: &Error) -> bool {
         Error::InvalidCertificate(CertificateError::NotValidForNameContext { presented, .. })
             if presented.is_empty()
     )
+}
+
+fn constrains_names(authority: &CertificateDer<'_>) -> bool {
+    webpki::anchor_from_trusted_cert(authority).is_ok_and(|it| it.name_constraints.is_some())
 }
 
 fn has_common_name(certificate: &CertificateDer<'_>, host: &ServerName<'_>) -> bool {

@@ -26,9 +26,12 @@ pub(super) const INTERMEDIATE_SERIAL: u64 = 2;
 
 impl Pki {
     pub(super) fn new() -> Self {
-        let root = CertifiedIssuer::self_signed(authority("root", 1), key()).expect("a root");
-        let params = authority("intermediate", INTERMEDIATE_SERIAL);
-        let intermediate = CertifiedIssuer::signed_by(params, key(), &root).expect("a CA");
+        Self::of(authority("root", 1), authority("intermediate", INTERMEDIATE_SERIAL))
+    }
+
+    pub(super) fn of(root: CertificateParams, intermediate: CertificateParams) -> Self {
+        let root = CertifiedIssuer::self_signed(root, key()).expect("a root");
+        let intermediate = CertifiedIssuer::signed_by(intermediate, key(), &root).expect("a CA");
         Self { root, intermediate, folder: TempDir::new().expect("a folder"), files: Cell::new(0) }
     }
 

@@ -12,7 +12,7 @@ use a2a_transport::net::{HttpClient, Identity, ServerTls, TlsError, TlsPolicy};
 use a2a_transport::{A2aService, Client, Listener, Serving};
 use pkcs8::pkcs5::pbes2;
 use pkcs8::{LineEnding, PrivateKeyInfoRef};
-use rcgen::KeyPair;
+use rcgen::{GeneralSubtree, KeyPair, NameConstraints};
 
 use super::pki::{INTERMEDIATE_SERIAL, Pki, authority, expired, key, leaf, revoke};
 
@@ -52,6 +52,33 @@ async fn the_common_name_counts_only_without_alternative_names() {
     serve("other.invalid", Vec::new()).await.refuses(pki.policy(), "not valid for").await;
     let others = leaf("other.invalid", 10).subject_alt_names;
     serve(HOST, others).await.refuses(pki.policy(), "not valid for").await;
+}
+
+#[tokio::test]
+async fn the_common_name_is_no_way_around_name_constraints() {
+    let only_for = |domain: &str| {
+        let mut params = authority("constrained", 3);
+        params.name_constraints = Some(NameConstraints {
+            permitted_subtrees: vec![GeneralSubtree::DnsName(domain.into())],
+            excluded_subtrees: Vec::new(),
+        });
+        params
+    };
+    let mut nameless = leaf(HOST, 10);
+    nameless.subject_alt_names.clear();
+    let mut below_the_root = authority("intermediate", 2);
+    below_the_root.subject_alt_names.clear();
+
+    for pki in [
+        Pki::of(only_for("other.invalid"), below_the_root),
+        Pki::of(authority("root", 1), only_for("other.invalid")),
+    ] {
+        for identity in [pki.identity(&nameless), pki.version_1_identity(&nameless)] {
+            Server::with(identity).await.refuses(pki.policy(), "not valid for").await;
+        }
+    }
+    let pki = Pki::of(authority("root", 1), only_for(HOST));
+    Server::with(pki.identity(&leaf(HOST, 10))).await.accepts(pki.policy()).await;
 }
 
 #[tokio::test]
