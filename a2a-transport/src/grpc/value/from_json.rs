@@ -10,8 +10,11 @@ use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use super::{BOOL, ELEMENT, KEY, LIST, NULL, NUMBER, STRING, STRUCT, VALUE};
 
 /// Appends the fields of a `Value`. It fails on what only JSON can hold: a number beyond the range
-/// of a double, or half of a surrogate pair.
+/// of a double, an integer that a double would round, or half of a surrogate pair.
 pub(super) fn write_value(json: &Json, out: &mut Vec<u8>) -> serde_json::Result<()> {
+    if literals(json.get()).any(is_rounded_integer) {
+        return Err(Error::custom("gRPC would round an integer past 2^53; send it as a string"));
+    }
     serde_json::Deserializer::from_str(json.get()).deserialize_any(Value(out))
 }
 
@@ -21,6 +24,24 @@ pub(super) fn write_entry(key: &str, json: &Json, out: &mut Vec<u8>) -> serde_js
         write_string(KEY, key, out);
         embed(VALUE, out, |out| write_value(json, out))
     })
+}
+
+/// The numbers and keywords as they are spelled, among empty pieces. The parser cannot tell an
+/// integer past 64 bits from a float.
+fn literals(json: &str) -> impl Iterator<Item = &[u8]> {
+    let (mut quoted, mut escaped) = (false, false);
+    json.as_bytes().split(move |&byte| {
+        quoted ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        quoted || !(byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'+' | b'.'))
+    })
+}
+
+fn is_rounded_integer(literal: &[u8]) -> bool {
+    literal.len() > f64::DIGITS as usize
+        && literal.iter().all(|&byte| byte.is_ascii_digit() || byte == b'-')
+        && str::from_utf8(literal)
+            .is_ok_and(|text| text.parse::<f64>().is_ok_and(|it| format!("{it:.0}") != text))
 }
 
 struct Value<'a>(&'a mut Vec<u8>);

@@ -1,7 +1,7 @@
 //! Between JSON text and encoded `google.protobuf.Value` and `Struct`, in one pass each way.
 //!
-//! Protobuf holds every number as a double. So number spelling is lost, as are the digits of an
-//! integer beyond 2^53, and a whole double is read as an integer.
+//! Protobuf holds every number as a double. So number spelling is lost, an integer that would be
+//! rounded is refused, and a whole double is read as an integer.
 
 mod from_json;
 mod to_json;

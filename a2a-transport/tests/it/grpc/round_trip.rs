@@ -72,9 +72,21 @@ async fn echo(served: &Served, json: &str) -> Result<String, A2aError> {
 #[tokio::test]
 async fn numbers_are_doubles_and_whole_ones_come_back_as_integers() {
     let served = Served::start().await;
-    let given = "[42,1.0,-7,1e3,0.1,2.2250738585072011e-308,1e300,9007199254740993]";
+    let given = "[42,1.0,-7,1e3,0.1,2.2250738585072011e-308,1e300,9007199254740992]";
     let expected = "[42,1,-7,1000,0.1,2.225073858507201e-308,1e+300,9007199254740992]";
     assert_eq!(echo(&served, given).await.unwrap(), expected);
+}
+
+#[tokio::test]
+async fn an_integer_is_refused_rather_than_rounded() {
+    let served = Served::start().await;
+    for number in ["9007199254740993", "-9007199254740993", "123456789012345678901234567890"] {
+        let error = echo(&served, &format!(r#"{{"\\":[{number}]}}"#)).await.unwrap_err();
+        assert_eq!(error.delivery(), Delivery::NotSent);
+        assert!(error.message().contains("message.parts.data: gRPC would round"), "{error}");
+    }
+    let exact = r#"["\" 9007199254740993",-9007199254740994,0.30000000000000004]"#;
+    assert_eq!(echo(&served, exact).await.unwrap(), exact);
 }
 
 #[tokio::test]
