@@ -25,6 +25,8 @@ pub struct Client {
     dialect: Option<Dialect>,
     timeouts: Timeouts,
     max_reply_bytes: usize,
+    /// A field because the tests are built with every binding.
+    is_compiled: fn(Binding) -> bool,
 }
 
 impl Client {
@@ -37,6 +39,7 @@ impl Client {
             dialect: None,
             timeouts: Timeouts::default(),
             max_reply_bytes: MAX_MESSAGE_BYTES,
+            is_compiled,
         }
     }
 
@@ -144,7 +147,7 @@ impl Client {
             _ if dialect == Dialect::V03 && binding != Binding::JsonRpc => {
                 Err(format!("it offers {binding} in A2A 0.3, which is spoken on JSONRPC only"))
             }
-            _ if !is_compiled(binding) => Err(missing_feature(binding)),
+            _ if !(self.is_compiled)(binding) => Err(missing_feature(binding)),
             _ => Ok((binding, dialect)),
         }
     }
@@ -192,4 +195,36 @@ fn missing_feature(binding: Binding) -> String {
 
 fn unusable(message: String) -> A2aError {
     not_sent(ErrorKind::UnsupportedOperation, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use a2a_spec::Delivery;
+
+    use super::*;
+
+    fn card(bindings: &[Binding]) -> AgentCard {
+        bindings.iter().fold(AgentCard::new("Probe", "An agent"), |card, binding| {
+            card.with_interface(AgentInterface::new(*binding, "http://agent.invalid"))
+        })
+    }
+
+    #[test]
+    fn a_missing_feature_is_named() {
+        let client = Client { is_compiled: |_| false, ..Client::default() };
+        for (binding, feature) in
+            [(Binding::JsonRpc, "`jsonrpc`"), (Binding::Rest, "`rest`"), (Binding::Grpc, "`grpc`")]
+        {
+            let error = client.connect(&card(&[binding])).map(drop).unwrap_err();
+            assert_eq!(error.delivery(), Delivery::NotSent);
+            assert!(error.message().contains(feature), "{error}");
+        }
+    }
+
+    #[test]
+    fn an_interface_whose_feature_is_missing_is_passed_over() {
+        let client = Client { is_compiled: |it| it != Binding::Grpc, ..Client::default() };
+        let card = card(&[Binding::Grpc, Binding::Rest]);
+        assert_eq!(client.select(&card).unwrap().binding(), Some(Binding::Rest));
+    }
 }
