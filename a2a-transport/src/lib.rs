@@ -48,6 +48,11 @@ mod jsonrpc;
 mod listener;
 mod media;
 pub mod net;
+#[cfg(any(
+    all(feature = "client", feature = "__json"),
+    all(feature = "server", feature = "jsonrpc")
+))]
+mod object;
 #[cfg(all(feature = "__binding", any(feature = "client", feature = "server")))]
 mod operation;
 #[cfg(feature = "rest")]

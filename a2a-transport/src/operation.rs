@@ -38,16 +38,18 @@ macro_rules! requests {
             }
 
             #[cfg(all(feature = "client", feature = "__json"))]
-            pub(crate) fn to_json(
-                &self,
-                dialect: a2a_spec::Dialect,
-            ) -> Result<Box<serde_json::value::RawValue>, a2a_spec::A2aError> {
-                match self {
-                    $(Self::$operation(params) => {
-                        serde_json::value::to_raw_value(&dialect.wire(params))
-                    })*
+            pub(crate) fn params(&self, dialect: a2a_spec::Dialect) -> impl serde::Serialize {
+                struct Params<'a>(&'a Request, a2a_spec::Dialect);
+
+                impl serde::Serialize for Params<'_> {
+                    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                        match self.0 {
+                            $(Request::$operation(params) => self.1.wire(params).serialize(out),)*
+                        }
+                    }
                 }
-                .map_err(crate::client::unsendable)
+
+                Params(self, dialect)
             }
         }
     };

@@ -1,8 +1,6 @@
 //! One exchange over HTTP, as both JSON bindings make it.
 
-use std::fmt;
 use std::future::ready;
-use std::marker::PhantomData;
 
 use a2a_spec::v03::Translate;
 use a2a_spec::{A2aError, Dialect, ErrorKind, EventStream, Operation, StreamResponse};
@@ -11,13 +9,12 @@ use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::response::Parts;
 use http::{HeaderValue, Method, Uri};
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Outgoing, invalid_reply};
 use crate::net::HttpClient;
+use crate::object::Object;
 use crate::operation::Reply;
 use crate::{failure, media, sse};
 
@@ -174,29 +171,6 @@ struct Members<'a, R> {
     result: Option<R>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
-}
-
-/// A `T` that is written as an object. serde would also read a struct from an array.
-struct Object<T>(T);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct OnlyMaps<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for OnlyMaps<T> {
-            type Value = T;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<T, A::Error> {
-                T::deserialize(MapAccessDeserializer::new(members))
-            }
-        }
-
-        deserializer.deserialize_map(OnlyMaps(PhantomData)).map(Self)
-    }
 }
 
 // Servers of A2A 1.0.0 do not know `application/a2a+json`, and later ones accept both.

@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use a2a_spec::{A2aError, Dialect, ErrorKind, v03};
 use http::{Method, Uri};
-use jsonrpsee_types::Id;
+use jsonrpsee_types::TwoPointZero;
+use serde::Serialize;
 
 use crate::client::json::{Exchange, Reading};
 use crate::client::{Outgoing, Wire, http_url, not_sent, unsendable};
@@ -40,9 +41,9 @@ impl JsonRpcWire {
             })?,
         };
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let params = request.to_json(self.dialect)?;
-        let envelope = jsonrpsee_types::Request::borrowed(method, Some(&params), Id::Number(id));
-        let mut body = Vec::with_capacity(params.get().len() + ENVELOPE_BYTES);
+        let params = request.params(self.dialect);
+        let envelope = Envelope { jsonrpc: TwoPointZero, id, method, params };
+        let mut body = Vec::with_capacity(TYPICAL_REQUEST_BYTES);
         serde_json::to_writer(&mut body, &envelope).map_err(unsendable)?;
         Ok(Exchange {
             operation,
@@ -66,4 +67,13 @@ impl Wire for JsonRpcWire {
     }
 }
 
-const ENVELOPE_BYTES: usize = 128;
+/// jsonrpsee's `Request` takes its parameters as text, which would be checked and copied again.
+#[derive(Serialize)]
+struct Envelope<P> {
+    jsonrpc: TwoPointZero,
+    id: u64,
+    method: &'static str,
+    params: P,
+}
+
+const TYPICAL_REQUEST_BYTES: usize = 1024;

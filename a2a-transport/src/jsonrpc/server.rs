@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use a2a_spec::v03::{self, Translate};
-use a2a_spec::{A2aError, Dialect, ErrorKind, Operation, StreamResponse};
+use a2a_spec::{A2aError, Dialect, ErrorKind, Operation, SendMessageRequest, StreamResponse};
 use bytes::Bytes;
 use http::{Response, StatusCode};
 use jsonrpsee_types::{ErrorObject, TwoPointZero};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::object::Object;
 use crate::operation::Request;
 use crate::server::Call;
 use crate::server::json::{self, Framing};
@@ -26,36 +27,39 @@ pub(crate) fn refusal(error: &A2aError) -> Response<Body> {
     Answer::default().refuse(error)
 }
 
-/// Fills in `answer` as far as it gets, so that an error still carries the request's id.
 fn read(call: &mut Call, answer: &mut Answer, body: &[u8]) -> Result<Request, A2aError> {
-    let envelope = Envelope::parse(json::text(call.received_headers(), body)?)?;
-    answer.id = envelope.id()?.map(RawValue::to_owned);
-    let method = envelope.method()?;
-    let in_v03 = || v03::operation(&method).filter(|_| call.serves_v03());
-    let (operation, dialect) = match Operation::from_name(&method) {
-        Some(operation) => (operation, Dialect::V1),
-        None => (in_v03().ok_or_else(|| no_such_method(&method))?, Dialect::V03),
-    };
-    call.speak(dialect)?;
-    answer.dialect = dialect;
+    let text = json::text(call.received_headers(), body)?;
+    // Only a send can be large, so it is read in one pass, wherever its method stands.
+    if let Ok(envelope) = Envelope::<Object<SendMessageRequest>>::parse(text) {
+        match (envelope.open(call, answer)?, envelope.params) {
+            ((Operation::SendMessage, Dialect::V1), Some(Object(send))) => {
+                return Ok(Request::SendMessage(send));
+            }
+            ((Operation::SendStreamingMessage, Dialect::V1), Some(Object(send))) => {
+                return Ok(Request::SendStreamingMessage(send));
+            }
+            _ => {}
+        }
+    }
+    let envelope = Envelope::<&RawValue>::parse(text)?;
+    let (operation, dialect) = envelope.open(call, answer)?;
     Request::from_json(operation, dialect, envelope.params.map_or("{}", RawValue::get))
 }
 
 /// A request with its members unread. jsonrpsee's `Request` would refuse negative, fractional and
 /// missing ids, and lose the id of a request that is wrong elsewhere.
 #[derive(Deserialize)]
-struct Envelope<'a> {
+struct Envelope<'a, P> {
     #[serde(borrow)]
     jsonrpc: Option<&'a RawValue>,
     #[serde(borrow)]
     id: Option<&'a RawValue>,
     #[serde(borrow)]
     method: Option<&'a RawValue>,
-    #[serde(borrow)]
-    params: Option<&'a RawValue>,
+    params: Option<P>,
 }
 
-impl<'a> Envelope<'a> {
+impl<'a, P: Deserialize<'a>> Envelope<'a, P> {
     fn parse(text: &'a str) -> Result<Self, A2aError> {
         if !text.trim_start().starts_with('{') {
             serde_json::from_str::<&RawValue>(text).map_err(json::not_json)?;
@@ -64,6 +68,20 @@ impl<'a> Envelope<'a> {
         serde_json::from_str(text).map_err(|error| {
             if error.is_data() { invalid(error.to_string()) } else { json::not_json(error) }
         })
+    }
+
+    /// Fills in `answer` as far as it gets, so that an error still carries the request's id.
+    fn open(&self, call: &mut Call, answer: &mut Answer) -> Result<(Operation, Dialect), A2aError> {
+        answer.id = self.id()?.map(RawValue::to_owned);
+        let method = self.method()?;
+        let in_v03 = || v03::operation(&method).filter(|_| call.serves_v03());
+        let (operation, dialect) = match Operation::from_name(&method) {
+            Some(operation) => (operation, Dialect::V1),
+            None => (in_v03().ok_or_else(|| no_such_method(&method))?, Dialect::V03),
+        };
+        call.speak(dialect)?;
+        answer.dialect = dialect;
+        Ok((operation, dialect))
     }
 
     fn id(&self) -> Result<Option<&'a RawValue>, A2aError> {

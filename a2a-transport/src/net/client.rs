@@ -241,7 +241,7 @@ impl Timer {
         if let Some(shared) = self.shared {
             shared.connection_metadata().iter().for_each(Connected::poison);
         }
-        failure::timed_out(self.departure.is_possible())
+        failure::timed_out(self.departure.may_have_left())
     }
 }
 

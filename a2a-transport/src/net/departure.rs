@@ -23,7 +23,7 @@ impl Departure {
     }
 
     /// Ask once the future of the response has been dropped.
-    pub(super) fn is_possible(self) -> bool {
+    pub(super) fn may_have_left(self) -> bool {
         Arc::into_inner(self.0).is_none_or(AtomicBool::into_inner)
     }
 }

@@ -40,13 +40,12 @@ impl RestWire {
         }
         uri += &path(request)?;
 
-        let params = request.to_json(Dialect::V1)?;
+        let params = serde_json::to_string(&request.params(Dialect::V1)).map_err(unsendable)?;
         let mut query = form_urlencoded::Serializer::new(self.base_query.clone());
         let body = if method == Method::POST {
-            String::from(Box::<str>::from(params)).into()
+            params.into()
         } else {
-            let params: BTreeMap<&str, Json> =
-                serde_json::from_str(params.get()).map_err(unsendable)?;
+            let params: BTreeMap<&str, Json> = serde_json::from_str(&params).map_err(unsendable)?;
             for (name, value) in params {
                 let in_path = matches!(name, "id" | "taskId")
                     || (name == "tenant" && value.get() != r#""tasks""#);
