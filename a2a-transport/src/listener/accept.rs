@@ -9,21 +9,23 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use a2a_spec::{A2aError, Delivery, ErrorKind};
+use futures_util::TryFutureExt;
 use http::{Request, Response};
 use hyper::body::Incoming;
 use hyper::service::{Service as _, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
-use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 
 use super::ListenerBuilder;
 use super::marks::{Encrypted, ForeignName};
+use super::traffic::Traffic;
 use crate::net::{ClientCertificate, ServerTls};
 use crate::{Body, BoxError, failure};
 
@@ -39,7 +41,7 @@ pub(super) async fn serve<S, B>(
 {
     let is_local = socket.local_addr().is_ok_and(|address| super::is_loopback(address.ip()));
     let protocols = Arc::new(Protocols::new(&settings, is_local));
-    let graceful = GracefulShutdown::new();
+    let stopping = CancellationToken::new();
     let (mut served, mut refused) = (JoinSet::new(), JoinSet::new());
     let mut shutdown = pin!(shutdown);
     loop {
@@ -51,15 +53,19 @@ pub(super) async fn serve<S, B>(
             tcp = accept(&socket) => tcp,
         };
         let protocols = Arc::clone(&protocols);
+        // A token of its own, so that connections do not contend for the lock inside it.
+        let stopping = stopping.child_token();
         if served.len() < settings.max_connections {
-            served.spawn(protocols.serve(tcp, service.clone(), graceful.watcher()));
+            served.spawn(protocols.serve(tcp, service.clone(), stopping));
         } else if refused.len() < MAX_REFUSALS {
-            let refusal = protocols.serve(tcp, Full(settings.max_connections), graceful.watcher());
+            let refusal = protocols.serve(tcp, Full(settings.max_connections), stopping);
             refused.spawn(timeout(REFUSAL_TIMEOUT, refusal));
         }
     }
     drop(socket);
-    if timeout(settings.shutdown_grace, graceful.shutdown()).await.is_err() {
+    stopping.cancel();
+    let finished = async { while served.join_next().await.is_some() {} };
+    if timeout(settings.shutdown_grace, finished).await.is_err() {
         tracing::warn!("closing the connections that outlasted the shutdown's grace period");
     }
     served.shutdown().await;
@@ -85,6 +91,8 @@ struct Protocols {
     http: auto::Builder<TokioExecutor>,
     tls: Option<ServerTls>,
     is_local: bool,
+    idle_timeout: Duration,
+    write_timeout: Duration,
 }
 
 impl Protocols {
@@ -99,22 +107,28 @@ impl Protocols {
             .keep_alive_timeout(settings.header_timeout)
             .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX))
             .max_pending_accept_reset_streams(max_streams);
-        Self { http, tls: settings.tls.clone(), is_local }
+        Self {
+            http,
+            tls: settings.tls.clone(),
+            is_local,
+            idle_timeout: settings.header_timeout,
+            write_timeout: settings.write_timeout,
+        }
     }
 
-    async fn serve<S, B>(self: Arc<Self>, tcp: TcpStream, service: S, watcher: Watcher)
+    async fn serve<S, B>(self: Arc<Self>, tcp: TcpStream, service: S, stopping: CancellationToken)
     where
         S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible, Future: Send>,
         S: Clone + Send + 'static,
         B: http_body::Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
     {
         let ended = match &self.tls {
-            None => self.speak_http(tcp, None, service, watcher).await,
+            None => self.speak_http(tcp, None, service, stopping).await,
             // Boxed, so that plain connections do not carry the room for it.
             Some(tls) => {
                 Box::pin(async {
                     let (stream, certificate) = tls.accept(tcp).await?;
-                    self.speak_http(stream, certificate, service, watcher).await
+                    self.speak_http(stream, certificate, service, stopping).await
                 })
                 .await
             }
@@ -129,7 +143,7 @@ impl Protocols {
         io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         certificate: Option<ClientCertificate>,
         service: S,
-        watcher: Watcher,
+        stopping: CancellationToken,
     ) -> impl Future<Output = Result<(), BoxError>> + Send
     where
         S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible, Future: Send>,
@@ -138,6 +152,8 @@ impl Protocols {
     {
         let service = TowerToHyperService::new(service);
         let (encrypted, is_local) = (self.tls.is_some(), self.is_local);
+        let traffic = Arc::new(Traffic::default());
+        let requests = Arc::clone(&traffic);
         let service = service_fn(move |mut request: Request<Incoming>| {
             if encrypted {
                 request.extensions_mut().insert(Encrypted);
@@ -147,9 +163,29 @@ impl Protocols {
             if let Some(certificate) = &certificate {
                 request.extensions_mut().insert(certificate.clone());
             }
-            service.call(request)
+            let open = requests.begin();
+            service.call(request).map_ok(|response| response.map(|body| open.answered_with(body)))
         });
-        watcher.watch(self.http.serve_connection(TokioIo::new(io), service))
+        async move {
+            let mut connection = pin!(self.http.serve_connection(TokioIo::new(io), service));
+            let mut is_closing = false;
+            loop {
+                tokio::select! {
+                    biased;
+                    ended = &mut connection => return ended,
+                    () = traffic.stalled(self.write_timeout) => {
+                        return Err("the peer stopped reading".into());
+                    }
+                    () = traffic.idle(self.idle_timeout) => if is_closing {
+                        return Err("the peer ignored the request to close".into());
+                    },
+                    () = stopping.cancelled(), if !is_closing => {}
+                }
+                // On HTTP/2 this still serves a request that is already on its way.
+                connection.as_mut().graceful_shutdown();
+                is_closing = true;
+            }
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod accept;
 pub(crate) mod marks;
+mod traffic;
 
 use std::convert::Infallible;
 use std::io;
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use http::{Request, Response};
 use hyper::body::Incoming;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
@@ -86,6 +88,7 @@ pub struct ListenerBuilder {
     tls: Option<ServerTls>,
     max_connections: usize,
     header_timeout: Duration,
+    write_timeout: Duration,
     shutdown_grace: Duration,
 }
 
@@ -106,9 +109,15 @@ impl ListenerBuilder {
     }
 
     /// Closes a connection that takes longer than this to send the headers of its next request.
-    /// 30 seconds by default.
+    /// On HTTP/2 that is noticed within twice the time. 30 seconds by default.
     pub fn header_timeout(self, timeout: Duration) -> Self {
         Self { header_timeout: timeout, ..self }
+    }
+
+    /// Closes a connection whose peer takes nothing of a response for this long, which is noticed
+    /// within twice the time. 60 seconds by default.
+    pub fn write_timeout(self, timeout: Duration) -> Self {
+        Self { write_timeout: timeout, ..self }
     }
 
     /// How long requests may go on after shutdown begins. 10 seconds by default.
@@ -136,6 +145,7 @@ impl Default for ListenerBuilder {
             tls: None,
             max_connections: 10_000,
             header_timeout: Duration::from_secs(30),
+            write_timeout: Duration::from_secs(60),
             shutdown_grace: Duration::from_secs(10),
         }
     }
@@ -206,9 +216,12 @@ fn is_loopback(address: IpAddr) -> bool {
 
 fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     const BACKLOG: u32 = 4096;
+    const PROBE_AFTER: Duration = Duration::from_secs(60);
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     // Lets a restart take its port back at once. On Windows it would let others take it too.
     socket.set_reuseaddr(cfg!(unix))?;
+    // Connections inherit this. Nothing else notices a peer that vanishes during a silent call.
+    SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(PROBE_AFTER))?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }

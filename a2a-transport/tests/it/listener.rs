@@ -9,10 +9,15 @@ use a2a_server::{AgentServer, Echo};
 use a2a_spec::{Connector, Delivery, ErrorKind, TaskState};
 use a2a_transport::net::{HttpClient, Identity, Proxy, ServerTls, TlsPolicy};
 use a2a_transport::{
-    A2aService, CardResolver, Client, Exposure, ListenError, Listener, ListenerBuilder,
+    A2aService, CardResolver, Client, Exposure, ListenError, Listener, ListenerBuilder, Serving,
 };
+use bytes::Bytes;
+use http_body_util::Empty;
+use hyper::client::conn::http2::SendRequest;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::task::JoinHandle;
 
 use crate::support::*;
 
@@ -158,4 +163,48 @@ async fn a_connection_that_dawdles_over_its_headers_is_closed() {
         let closed = in_time(tcp.read_to_end(&mut Vec::new())).await;
         assert!(closed.err().is_none_or(|error| error.kind() == io::ErrorKind::ConnectionReset));
     }
+}
+
+#[tokio::test]
+async fn an_idle_http2_connection_is_closed_although_it_answers_pings() {
+    let settings = Listener::builder().header_timeout(Duration::from_millis(300));
+    let serving = bind(settings).await.spawn(echo());
+    let (_sender, connection) = http2(&serving).await;
+    drop(in_time(connection).await);
+}
+
+#[tokio::test]
+async fn a_peer_that_stops_reading_loses_its_response_and_its_connection() {
+    for is_http2 in [false, true] {
+        let (watcher, mut held) = tokio::sync::mpsc::channel::<()>(1);
+        let watcher = Arc::new(parking_lot::Mutex::new(Some(watcher)));
+        let endless = axum::routing::get(async move || {
+            let watcher = watcher.lock().take();
+            axum::body::Body::from_stream(futures_util::stream::repeat_with(move || {
+                let _held_by_the_response = &watcher;
+                Ok::<_, io::Error>(Bytes::from_static(&[b'x'; 1 << 16]))
+            }))
+        });
+        let settings = Listener::builder().header_timeout(Duration::from_hours(1));
+        let settings = settings.write_timeout(Duration::from_millis(50));
+        let serving = bind(settings).await.spawn(axum::Router::new().route("/", endless));
+        if is_http2 {
+            let (mut sender, connection) = http2(&serving).await;
+            let request = http::Request::get(serving.url()).body(Empty::new()).unwrap();
+            let _unread = sender.send_request(request).await;
+            drop(in_time(connection).await);
+        } else {
+            let mut tcp = TcpStream::connect(serving.local_addr()).await.unwrap();
+            tcp.write_all(b"GET / HTTP/1.1\r\nhost: localhost\r\n\r\n").await.unwrap();
+            assert_eq!(in_time(held.recv()).await, None);
+        }
+        assert_eq!(in_time(held.recv()).await, None);
+    }
+}
+
+async fn http2(serving: &Serving) -> (SendRequest<Empty<Bytes>>, JoinHandle<hyper::Result<()>>) {
+    let tcp = TcpStream::connect(serving.local_addr()).await.expect("a connection");
+    let opened = hyper::client::conn::http2::handshake(TokioExecutor::new(), TokioIo::new(tcp));
+    let (sender, connection) = opened.await.expect("HTTP/2");
+    (sender, tokio::spawn(connection))
 }
