@@ -17,6 +17,7 @@ use crate::background::uninterrupted;
 use crate::store::{Condition, Detail, Owner, Position, Query, TaskKey, micros_at_or_after};
 use crate::turn::driver::{contained, for_the_log};
 use crate::updates::{Until, Updates};
+use crate::weight::Weight;
 
 #[async_trait]
 impl A2aApi for AgentServer {
@@ -81,10 +82,11 @@ impl A2aApi for AgentServer {
             },
         };
         let mut page = self.core.ledger.store.list(&query).await?;
-        let has_more = page.tasks.len() == query.limit;
+        let found = page.tasks.len();
         page.tasks.truncate(page_size as usize);
         page.tasks.iter_mut().for_each(|task| task.limit_history(request.history_length));
-        let last = page.tasks.last().filter(|_| has_more).map(Position::of);
+        page.tasks.truncate(fitting_a_page(&page.tasks));
+        let last = page.tasks.last().filter(|_| page.tasks.len() < found).map(Position::of);
         Ok(ListTasksResponse {
             next_page_token: last
                 .map(|at| format!("{}.{}", at.micros, at.id))
@@ -228,6 +230,19 @@ impl Core {
             tracing::error!(task = %id, %error, "the agent failed to clean up after a cancel");
         }
     }
+}
+
+/// How many of `tasks` make a page that clients can read. The first always goes.
+fn fitting_a_page(tasks: &[Task]) -> usize {
+    // Escapes in JSON and numbers in protobuf take up to six times as much, and clients read 16 MiB.
+    const MAX_PAGE_BYTES: usize = 2 << 20;
+    let mut bytes = 0;
+    let fitting = tasks.iter().take_while(|task| {
+        // Messages share the context id in memory, but each spells it out.
+        bytes += task.weight() + task.history.len() * task.context_id.len();
+        bytes <= MAX_PAGE_BYTES
+    });
+    fitting.count().max(1)
 }
 
 fn read_page_token(token: &str) -> Result<Position, A2aError> {
