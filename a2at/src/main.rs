@@ -44,6 +44,8 @@ fn main() -> ExitCode {
         .with_writer(std::io::stderr)
         .with_ansi(console::colors_enabled_stderr())
         .init();
+    #[cfg(unix)]
+    raise_descriptor_limit();
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
         // A prompt that still waits for a key must not keep the process alive.
@@ -51,4 +53,18 @@ fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(exit::Failure::report).into()
+}
+
+/// Most systems start a process with room for 1,024 connections, and let it ask for more.
+#[cfg(unix)]
+fn raise_descriptor_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    // macOS says that there is no maximum, and refuses to go past this.
+    let wanted = maximum.unwrap_or(10_240);
+    if current.is_some_and(|current| current < wanted)
+        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
+    {
+        tracing::debug!(%error, "the limit on file descriptors stays as it is");
+    }
 }
