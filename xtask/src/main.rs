@@ -3,6 +3,7 @@
 mod bench;
 mod browser;
 mod conformance;
+mod faults;
 mod features;
 mod interop;
 mod licenses;
@@ -50,6 +51,14 @@ enum Chore {
     },
     /// Drives the web console in a browser. Needs `chromium` and `npm`.
     Browser,
+    /// Runs the engine and the service over a faulty network. Needs `redis-server`.
+    Faults(faults::network::Options),
+    /// Feeds the parsers with mutated input.
+    Fuzz(faults::fuzz::Options),
+    /// Tries the default limits just under and just over.
+    Limits,
+    /// Serves slow readers and vanishing clients, and checks that memory and descriptors stay flat.
+    Soak(faults::soak::Options),
     /// Lints and type-checks the code that is not Rust. Needs `python3` and `npm`.
     Lint,
     /// Builds each Cargo feature alone.
@@ -83,6 +92,10 @@ async fn main() -> anyhow::Result<()> {
         Chore::Redis => suites::run("redis", "redis-server", &[]),
         Chore::Temporal { folder } => temporal::run(folder.as_deref()),
         Chore::Browser => browser::run(),
+        Chore::Faults(options) => faults::network::run(options).await,
+        Chore::Fuzz(options) => faults::fuzz::run(options),
+        Chore::Limits => faults::limits::run().await,
+        Chore::Soak(options) => faults::soak::run(options).await,
         Chore::Lint => lint::run(),
         Chore::Features => features::run(),
         Chore::Readme => readme::run().await,

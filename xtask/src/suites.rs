@@ -9,9 +9,7 @@ use crate::tools;
 
 /// Runs the ignored tests in modules named `module`, in the packages that `selection` names.
 pub(crate) fn run(module: &str, needs: &str, selection: &[&str]) -> anyhow::Result<()> {
-    let found = Command::new(needs).arg("--version").stdout(Stdio::null()).status();
-    found.with_context(|| format!("this suite needs `{needs}` on the PATH"))?;
-
+    require(needs)?;
     let mut cargo = Command::new("cargo")
         .current_dir(tools::root())
         .args(["test", "--tests"])
@@ -31,4 +29,10 @@ pub(crate) fn run(module: &str, needs: &str, selection: &[&str]) -> anyhow::Resu
     ensure!(cargo.wait()?.success(), "the {module} suite failed");
     ensure!(tests > 0, "no test is in a module named {module}");
     Ok(())
+}
+
+/// Fails unless `program` can be run.
+pub(crate) fn require(program: &str) -> anyhow::Result<()> {
+    let found = Command::new(program).arg("--version").stdout(Stdio::null()).status();
+    found.map(drop).with_context(|| format!("this suite needs `{program}` on the PATH"))
 }

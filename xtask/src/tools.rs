@@ -48,7 +48,7 @@ pub(crate) fn python(name: &str) -> anyhow::Result<PathBuf> {
 pub(crate) struct Peer {
     /// The first line that it printed, which says where it listens.
     pub(crate) address: String,
-    _process: Child,
+    process: Child,
 }
 
 impl Peer {
@@ -60,6 +60,11 @@ impl Peer {
             .with_context(|| format!("{:?} did not start", command.as_std()))??
             .with_context(|| format!("{:?} ended before it listened", command.as_std()))?;
         tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
-        Ok(Self { address, _process: process })
+        Ok(Self { address, process })
+    }
+
+    /// The id of its process.
+    pub(crate) fn id(&self) -> Option<u32> {
+        self.process.id()
     }
 }
