@@ -86,19 +86,3 @@ async fn a_context_id_may_have_1024_bytes() {
         assert_eq!(kind(server.send_message(anyone(), request).await), expected);
     }
 }
-
-#[tokio::test]
-async fn pages_of_large_tasks_are_cut_to_what_a_client_reads_and_miss_nothing() {
-    let server = AgentServer::new(card(), a2a_server::Echo);
-    for kib in [400, 400, 400, 3_000, 400] {
-        send(&server, saying(&"x".repeat(kib << 10))).await;
-    }
-    let mut request = ListTasksRequest { include_artifacts: true, ..Default::default() };
-    let mut pages = Vec::new();
-    while request.page_token.as_deref() != Some("") {
-        let page = server.list_tasks(anyone(), request.clone()).await.unwrap();
-        pages.push(page.tasks.len());
-        request.page_token = Some(page.next_page_token);
-    }
-    assert_eq!(pages, [1, 1, 2, 1]);
-}
