@@ -7,26 +7,23 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::edge;
 
 pub(super) async fn slow_headers(url: &str) -> anyhow::Result<()> {
-    let drip = async |seconds| {
-        let mut tcp = connect(url).await?;
+    // Further apart than the other pairs, as the machine may be busy.
+    edge("seconds to send headers", [12, 33], "closed", async |seconds| {
+        let (mut tcp, began) = (connect(url).await?, Instant::now());
         tcp.write_all(b"GET /.well-known/agent-card.json HTTP/1.1\r\nhost: localhost\r\n").await?;
-        for _ in 0..seconds {
+        while began.elapsed() < Duration::from_secs(seconds as u64) {
             sleep(Duration::from_secs(1)).await;
             ensure!(tcp.write_all(b"x-drip: 1\r\n").await.is_ok(), "closed");
         }
         ensure!(tcp.write_all(b"\r\n").await.is_ok(), "closed");
         expect(&mut tcp, "200").await
-    };
-    // Further apart than the others, as the machine may be busy. Both run at once to save time.
-    let (under, over) = tokio::join!(drip(20), drip(35));
-    let outcomes = Mutex::new(vec![over, under]);
-    let outcome = async |_| outcomes.lock().await.pop().unwrap_or(Ok(()));
-    edge("seconds to send headers", [20, 35], "closed", outcome).await
+    })
+    .await
 }
 
 pub(super) async fn too_many(url: &str) -> anyhow::Result<()> {

@@ -12,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::process::Command;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::{cap_memory, status_kib};
@@ -31,12 +32,14 @@ pub(crate) async fn run() -> anyhow::Result<()> {
     let (agent, crowded) = (start("mock agents.yaml").await?, start("mock agents.yaml").await?);
     let service = start(&format!("serve --store memory --remote brief={}/", agent.address)).await?;
 
-    tokio::try_join!(connections::slow_headers(&agent.address), async {
-        connections::too_many(&crowded.address).await?;
-        requests::of_a2a(&agent.address).await?;
-        requests::of_the_custom_entry(&service.address).await
-    })?;
+    // It mostly waits, but must not wait for the others.
+    let (runtime, url) = (tokio::runtime::Handle::current(), agent.address.clone());
+    let slow = spawn_blocking(move || runtime.block_on(connections::slow_headers(&url)));
+    requests::of_a2a(&agent.address).await?;
+    requests::of_the_custom_entry(&service.address).await?;
     files::all().await?;
+    connections::too_many(&crowded.address).await?;
+    slow.await??;
     for server in [agent, crowded, service] {
         let peak = status_kib(server.id().context("a server has ended")?, "VmHWM")?;
         ensure!(peak < MOST_MEMORY_KIB, "a server took {peak} KiB");
