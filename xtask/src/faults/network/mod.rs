@@ -30,7 +30,7 @@ pub(crate) struct Options {
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// How many go on at once.
-    #[arg(long, default_value_t = 48, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 24, value_parser = clap::value_parser!(u16).range(1..))]
     at_once: u16,
 }
 
