@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use a2a_spec::{A2aApi, A2aError, CallContext, EventStream, Json, Metadata};
-use a2a_transport::net::{BodyError, read_body};
+use a2a_transport::net::read_request;
 use a2a_transport::{MAX_MESSAGE_BYTES, sse};
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
@@ -115,13 +115,13 @@ async fn read_object(head: &Parts, body: Body) -> Result<Metadata, Failure> {
     let invalid = |why: String| {
         Failure::bad_request("invalid_json", format!("请求 body 非合法 JSON 格式：{why}"))
     };
-    let bytes = read_body(body, MAX_MESSAGE_BYTES).await.map_err(|error| match error {
-        BodyError::TooLarge { limit } => {
-            let message = format!("the body is over the limit of {limit} bytes");
-            Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
-        }
-        BodyError::Broken(_) => invalid("the body was cut short".into()),
-    })?;
+    let bytes =
+        read_request(body, MAX_MESSAGE_BYTES).await.map_err(|error| match error.kind() {
+            a2a_spec::ErrorKind::RequestTooLarge => {
+                Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", error.message())
+            }
+            _ => invalid(error.message().into()),
+        })?;
     let text = str::from_utf8(&bytes).map_err(|error| invalid(error.to_string()))?;
     let value = Json::from_text(text.trim_start_matches('\u{feff}'))
         .map_err(|error| invalid(error.to_string()))?;

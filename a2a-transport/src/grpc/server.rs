@@ -18,7 +18,7 @@ use super::framing::{MEDIA_TYPE, PREFIX_BYTES, Prefix, decode, encode, is_grpc};
 use super::status::status_of;
 use super::{card, messages as pb};
 use crate::Body;
-use crate::net::{BodyError, read_body};
+use crate::net;
 use crate::operation::{Reply, Request};
 use crate::server::Call;
 
@@ -66,13 +66,13 @@ where
     let operation = Operation::from_name(method).ok_or_else(|| {
         refuse(ErrorKind::MethodNotFound, format!("no method is named {method:?}"))
     })?;
-    let body = read_body(body, limit.saturating_add(PREFIX_BYTES)).await;
-    let mut body = body.map_err(|error| match error {
-        BodyError::TooLarge { .. } => refuse(
-            ErrorKind::RequestTooLarge,
-            format!("the request is larger than the limit of {limit} bytes"),
-        ),
-        BodyError::Broken(_) => status_of(&invalid("the request broke off")),
+    let body = net::read_request(body, limit.saturating_add(PREFIX_BYTES)).await;
+    let mut body = body.map_err(|error| match error.kind() {
+        // The limit is on the message, without its prefix.
+        ErrorKind::RequestTooLarge => {
+            refuse(error.kind(), format!("the request is larger than the limit of {limit} bytes"))
+        }
+        _ => status_of(&error),
     })?;
     match Prefix::of(&body) {
         Some(Prefix { compressed: true, .. }) => Err(compression_unsupported()),

@@ -37,6 +37,32 @@ pub async fn read_body<B: Body<Data = Bytes>>(
     Ok(if joined.is_empty() { first } else { joined.freeze() })
 }
 
+/// Reads the body of a request, which has five minutes to arrive. The error is for its sender.
+#[cfg(feature = "server")]
+pub async fn read_request<B: Body<Data = Bytes>>(
+    body: B,
+    limit: usize,
+) -> Result<Bytes, a2a_spec::A2aError> {
+    use a2a_spec::ErrorKind::{InvalidRequest, RequestTooLarge};
+    use futures_util::TryFutureExt;
+    const TIMEOUT: std::time::Duration = std::time::Duration::from_mins(5);
+
+    let mut reading = pin!(read_body(body, limit).map_err(|error| match error {
+        BodyError::TooLarge { limit } => {
+            (RequestTooLarge, format!("the request is over the limit of {limit} bytes"))
+        }
+        BodyError::Broken(_) => (InvalidRequest, "the request broke off".into()),
+    }));
+    // Most bodies arrive with their head, and need no timer.
+    let read = match futures_util::future::poll_immediate(&mut reading).await {
+        Some(read) => read,
+        None => Box::pin(tokio::time::timeout(TIMEOUT, reading)).await.unwrap_or_else(|_| {
+            Err((InvalidRequest, format!("the request took over {TIMEOUT:?}")))
+        }),
+    };
+    read.map_err(|(kind, message)| a2a_spec::A2aError::new(kind, message))
+}
+
 /// Why a body could not be read.
 #[derive(Debug, thiserror::Error)]
 pub enum BodyError<E> {

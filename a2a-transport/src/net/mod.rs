@@ -19,6 +19,8 @@ mod secrets;
 mod socket;
 mod tls;
 
+#[cfg(feature = "server")]
+pub use body::read_request;
 pub use body::{BodyError, MAX_BODY_BYTES, read_body};
 pub use public::{is_loopback_host, is_public_address};
 pub use secrets::SentSecrets;

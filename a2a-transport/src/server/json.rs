@@ -2,14 +2,11 @@
 
 use std::fmt::Display;
 use std::future::ready;
-use std::pin::pin;
 use std::time::Duration;
 
 use a2a_spec::v03::{Translate, V03};
 use a2a_spec::{A2aError, Dialect, ErrorKind, EventStream, StreamResponse};
-use bytes::Bytes;
 use futures_util::FutureExt;
-use futures_util::future::poll_immediate;
 use http::header::{CONTENT_TYPE, ORIGIN};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use serde::Serialize;
@@ -17,7 +14,6 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::call::{Call, Outcome};
 use crate::failure::{self, shortened};
-use crate::net::{self, BodyError};
 use crate::operation::{Reply, Request};
 use crate::{Body, media, sse};
 
@@ -108,29 +104,6 @@ fn stream(framing: impl Framing, events: EventStream, keep_alive: Duration) -> R
     })
 }
 
-pub(super) async fn read_body<B>(body: &mut B, limit: usize) -> Result<Bytes, A2aError>
-where
-    B: http_body::Body<Data = Bytes> + Unpin,
-{
-    let mut reading = pin!(net::read_body(body, limit));
-    // Most bodies arrive with their head, and need no timer.
-    let read = match poll_immediate(&mut reading).await {
-        Some(read) => Ok(read),
-        None => Box::pin(tokio::time::timeout(BODY_TIMEOUT, reading)).await,
-    };
-    let (kind, message) = match read {
-        Ok(Ok(bytes)) => return Ok(bytes),
-        Ok(Err(BodyError::TooLarge { limit })) => {
-            (ErrorKind::RequestTooLarge, format!("the request is over the limit of {limit} bytes"))
-        }
-        Ok(Err(BodyError::Broken(_))) => {
-            (ErrorKind::InvalidRequest, "the request broke off".into())
-        }
-        Err(_) => (ErrorKind::InvalidRequest, format!("the request took over {BODY_TIMEOUT:?}")),
-    };
-    Err(A2aError::new(kind, message))
-}
-
 /// The body as text, if it claims to be JSON.
 ///
 /// A web page can post forms, plain text and untyped bodies to any site without its consent. Only
@@ -190,4 +163,3 @@ pub(crate) fn not_json(cause: impl Display) -> A2aError {
 pub(crate) const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const JSON_TYPES: [&str; 2] = ["application/json", "application/a2a+json"];
 const TYPICAL_REPLY_BYTES: usize = 2048;
-const BODY_TIMEOUT: Duration = Duration::from_mins(5);

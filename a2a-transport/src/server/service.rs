@@ -150,7 +150,7 @@ where
     B: http_body::Body<Data = Bytes> + Unpin,
 {
     let call = Call::admit(Arc::clone(site), agent, binding, head).await?;
-    let body = super::json::read_body(body, call.max_request_bytes()).await?;
+    let body = crate::net::read_request(body, call.max_request_bytes()).await?;
     Ok((call, body))
 }
 
