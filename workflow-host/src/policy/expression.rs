@@ -82,10 +82,18 @@ fn parse(source: &str) -> Result<cel::parser::Expression, String> {
             format!("invalid CEL at column {column}: {cause}")
         })
     };
+    with_stack(PARSER_STACK, parse)?
+}
+
+/// Runs a parser on a thread with a stack of `bytes`.
+pub(super) fn with_stack<T: Send>(
+    bytes: usize,
+    parse: impl FnOnce() -> T + Send,
+) -> Result<T, String> {
     thread::scope(|scope| {
-        let parser = thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, parse);
-        let parser = parser.map_err(|error| format!("cannot start the CEL parser: {error}"))?;
-        parser.join().unwrap_or_else(|_| Err("invalid CEL".into()))
+        let parser = thread::Builder::new().stack_size(bytes).spawn_scoped(scope, parse);
+        let parser = parser.map_err(|error| format!("cannot start the parser: {error}"))?;
+        parser.join().map_err(|_| "the parser cannot read it".into())
     })
 }
 

@@ -9,7 +9,7 @@ use minijinja::value::ValueKind;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use workflow_engine::CallbackError;
 
-use super::expression::unknown_variable;
+use super::expression::{unknown_variable, with_stack};
 use super::template_value::{from_json, to_json};
 use super::variables::{Facts, Scope};
 
@@ -22,6 +22,15 @@ pub(super) struct Template {
 
 impl Template {
     pub(super) fn compile(source: &str, scope: Scope) -> Result<Self, Problems> {
+        let bad = |message| Problem::new("bad_template", message);
+        if source.len() > MAX_BYTES {
+            return Err(bad(format!("the template is longer than {MAX_BYTES} bytes")).into());
+        }
+        let stack = (2 << 20) + source.len() * STACK_PER_BYTE;
+        with_stack(stack, || Self::parse(source, scope)).map_err(bad)?
+    }
+
+    fn parse(source: &str, scope: Scope) -> Result<Self, Problems> {
         let bad =
             |error| Problem::new("bad_template", format!("invalid template: {}", cause(&error)));
         let mut environment = Box::new(ENVIRONMENT.clone());
@@ -136,5 +145,9 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 });
 
 const NAME: &str = "template";
+/// MiniJinja counts columns in 16 bits, and overflows on an error at the last.
+const MAX_BYTES: usize = 65_000;
+/// MiniJinja bounds nested brackets, but recurses freely on chains such as `1+1+1` or `---1`.
+const STACK_PER_BYTE: usize = 8 << 10;
 /// About as many instructions, or 64 bytes of memory for each.
 const FUEL: u64 = 2_000_000;

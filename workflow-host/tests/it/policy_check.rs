@@ -98,6 +98,16 @@ async fn the_largest_expressions_compile_and_larger_ones_are_refused() {
 }
 
 #[test]
+fn the_longest_chains_in_a_template_do_not_overflow_the_stack() {
+    let rule = |chain: &str| format!("tasks: [{{ text: '{{{{ {chain} }}}} {{{{ nobody }}}}' }}]");
+    for chain in ["-".repeat(64_000), "1+".repeat(32_000), "not ".repeat(16_000)] {
+        // The unknown name is found only once all of the template has been read.
+        assert_eq!(refusal(&rule(&format!("{chain}1"))), ["1 unknown_variable"]);
+    }
+    assert_eq!(refusal(&rule(&"1".repeat(65_000))), ["1 bad_template"]);
+}
+
+#[test]
 fn the_check_finds_what_does_not_fit_the_workflow() {
     let yaml = "\
 routes:
