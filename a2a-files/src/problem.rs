@@ -92,7 +92,7 @@ impl Problems {
     }
 
     pub(crate) fn in_file(mut self, name: &str) -> Self {
-        self.iter_mut().for_each(|problem| problem.file = Some(name.into()));
+        self.problems.iter_mut().for_each(|problem| problem.file = Some(name.into()));
         self
     }
 
