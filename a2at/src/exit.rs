@@ -45,6 +45,11 @@ impl Failure {
             note!("{}", plain(&problems.to_string()));
             return self.exit;
         }
+        // A reader such as `head` has seen enough.
+        let kind = self.error.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+        if kind == Some(std::io::ErrorKind::BrokenPipe) {
+            return self.exit;
+        }
         let cause = format!("{:#}", self.error);
         note!("{} {}", style("error:").for_stderr().red().bold(), plain(&cause));
         self.exit

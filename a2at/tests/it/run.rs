@@ -182,3 +182,13 @@ async fn a_policys_cap_sends_one_task_at_a_time() {
     traffic.retain(|name| name == "agent_request" || name == "agent_response");
     assert_eq!(traffic, ["agent_request", "agent_response"].repeat(3));
 }
+
+#[tokio::test]
+async fn a_reader_that_has_left_causes_no_complaint() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = a2at(Path::new("."), &["completions", "bash"]);
+    let process = command.stdout(writer).stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let output = process.wait_with_output().await.unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(1), &b""[..]));
+}
