@@ -77,7 +77,7 @@ impl Activities {
         }
         // A stopping worker lets a send go on, until the SDK's grace ends in a cancellation.
         let interruption = async {
-            heartbeat(&context, call.0.time_left.max(SHORTEST_SEND)).await;
+            heartbeat(&context, call.0.time_left.max(SHORTEST_CALL)).await;
             if self.stopping.is_cancelled() { Report::Lost } else { Report::Expired }
         };
         Ok(Verbatim(listening::send(&self.client, call.0.work, interruption).await))
@@ -89,7 +89,7 @@ impl Activities {
         context: ActivityContext,
         call: Verbatim<Timed<AgentCall>>,
     ) -> Result<Verbatim<Vec<Report>>, ActivityError> {
-        let interruption = self.interruption(&context, call.0.time_left);
+        let interruption = self.interruption(&context, call.0.time_left.max(SHORTEST_CALL));
         Ok(Verbatim(listening::repeatable(&self.client, call.0.work, interruption).await))
     }
 
@@ -150,6 +150,6 @@ fn refusal(reason: String) -> ActivityError {
 
 /// What every heartbeat holds, so that a later one never erases a send's intent.
 const BEGUN: bool = true;
-/// The way through Temporal may have used up a task's time, and a message that leaves must still
-/// get to name its task.
-const SHORTEST_SEND: Duration = Duration::from_secs(1);
+/// The way through Temporal may have used up a task's time, yet a send must still get to name its
+/// task, and a wait to see whether the task has ended.
+const SHORTEST_CALL: Duration = Duration::from_secs(1);

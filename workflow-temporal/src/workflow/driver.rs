@@ -12,13 +12,16 @@ use std::task::Poll;
 use futures::FutureExt;
 use temporalio_sdk::{WaitConditionOptions, WorkflowCancellationToken, WorkflowContext};
 use workflow_engine::journal::Transcript;
-use workflow_engine::machine::{Action, CallError, Fact, Report, Ticket, Work};
+use workflow_engine::machine::{
+    Action, AgentCall, AgentOperation, CallError, Fact, Report, Ticket, Work,
+};
 use workflow_engine::{Command, ExecutionResult, Failure, Moment, RunStatus};
 
 use super::flights::{Departure, Errand, Flights, Landing};
 use super::places::Places;
 use super::{Handover, LONGEST, PsopRun, now};
 use crate::limits::{self, FULL_HISTORY, History, LONG_HISTORY};
+use crate::worker::HEARTBEAT_TIMEOUT;
 
 pub(super) struct Driver<'a> {
     context: &'a WorkflowContext<PsopRun>,
@@ -107,8 +110,12 @@ impl<'a> Driver<'a> {
                     self.places.queue(ticket, agent);
                 }
                 Landing::Rested(_) => {}
-                Landing::Unsent(send) if run.scheduler().is_unanswered_send(ticket) => {
-                    self.traffic.push_back(*send);
+                Landing::Unsent(send)
+                    if run.scheduler().is_unanswered_send(ticket)
+                        && send.false_starts < FALSE_STARTS =>
+                {
+                    self.traffic
+                        .push_back(Departure { false_starts: send.false_starts + 1, ..*send });
                 }
                 Landing::Unsent(_) => self.report(run, ticket, held_back()),
             }
@@ -152,6 +159,15 @@ impl<'a> Driver<'a> {
                 let unsent = queued.and_then(|position| self.traffic.remove(position));
                 self.report(run, ticket, unsent.map_or(Report::Expired, |_| held_back()));
             }
+            // A callback that queued for long must not start work only to have it cancelled.
+            Action::Start {
+                ticket,
+                work: Work::Agent(AgentCall { operation: AgentOperation::Send { .. }, .. }),
+                deadline: Some(deadline),
+            } if run.last_at().since(deadline) > HEARTBEAT_TIMEOUT => {
+                let late = Failure::new(Failure::TIMEOUT, "its time ran out before it was sent");
+                self.report(run, ticket, Report::Broke(CallError::not_sent(late)));
+            }
             Action::Start { ticket, work, deadline } => {
                 self.flights.recall(ticket.job);
                 self.queue(ticket, work, deadline, run.last_at());
@@ -161,7 +177,7 @@ impl<'a> Driver<'a> {
 
     fn queue(&mut self, ticket: Ticket, work: Work, deadline: Option<Moment>, at: Moment) {
         let time_left = deadline.map_or(LONGEST, |deadline| deadline.since(at));
-        let departure = |errand| Departure { ticket, errand, time_left };
+        let departure = |errand| Departure { ticket, errand, time_left, false_starts: 0 };
         match work {
             Work::Callback(it) => self.callbacks.push_back(departure(Errand::Callback(it))),
             Work::Agent(call) => {
@@ -254,8 +270,10 @@ impl<'a> Driver<'a> {
 }
 
 fn held_back() -> Report {
-    Report::Broke(CallError::not_sent(Failure::new(Failure::CANCELLED, "it was never sent")))
+    Report::Broke(CallError::not_sent(Failure::execution("no worker could begin the send")))
 }
 
+/// How often a send that never left is scheduled again.
+const FALSE_STARTS: u32 = 5;
 const HISTORY_IS_FULL: &str = "the run has more data than Temporal can keep for it: have agents \
     return references to large results, or use the embedded driver";

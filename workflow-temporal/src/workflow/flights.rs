@@ -52,6 +52,8 @@ pub(super) struct Departure {
     pub(super) ticket: Ticket,
     pub(super) errand: Errand,
     pub(super) time_left: Duration,
+    /// How often it was scheduled and never began.
+    pub(super) false_starts: u32,
 }
 
 #[derive(Clone)]
@@ -99,7 +101,7 @@ impl<'a> Flights<'a> {
 
     pub(super) fn launch(&mut self, departure: Departure, bytes: usize) {
         let send = departure.errand.is_send().then(|| Box::new(departure.clone()));
-        let Departure { ticket, errand, time_left } = departure;
+        let Departure { ticket, errand, time_left, .. } = departure;
         let (context, is_call) = (self.context, !errand.is_wait());
         let token = WorkflowCancellationToken::new();
         // The activity keeps the deadline itself, so that it can say what it had heard by then.
