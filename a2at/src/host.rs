@@ -37,6 +37,8 @@ pub(crate) struct Setup {
     pub(crate) task_timeout: Option<Duration>,
     pub(crate) max_negotiation_exchanges: Option<u32>,
     pub(crate) connect: ConnectOptions,
+    /// Served runs share their mock agents' tasks, so the same options are not the same host.
+    pub(crate) served: bool,
 }
 
 impl Setup {

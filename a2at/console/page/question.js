@@ -1,7 +1,7 @@
 // One open question, with a form for the decision.
 
 import { post, runPath } from "./api.js";
-import { block, content, facts } from "./content.js";
+import { block, content, facts, folded } from "./content.js";
 import { button, h, Notice } from "./dom.js";
 import { icon } from "./states.js";
 import { moment } from "./time.js";
@@ -87,14 +87,13 @@ function describe({ route, negotiation, inDoubt, task, selfTask }) {
       ["Condition", route?.condition],
       ["Agent", request?.agentName],
       ["Task", request?.instruction],
-      ["Cause", inDoubt?.cause],
       ["Message id", inDoubt?.message.messageId],
       ["Context id", inDoubt?.message.contextId],
     ]);
   const evidence = (/** @type {string} */ step) => [
     about(step),
     ...(route?.currentResults.flatMap(({ outputs }) => outputs.map(block)) ?? []),
-    inDoubt && content(inDoubt.message, "doubt"),
+    inDoubt && folded("The message", "doubt", () => content(inDoubt.message, "doubt metadata")),
   ];
   if (route) return { title: "Approval", textLabel: "Reason (optional)", evidence };
   if (negotiation) return { title: "Proposal", textLabel: "Comment or reason", evidence };

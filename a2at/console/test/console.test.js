@@ -1,9 +1,6 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { createServer } from "node:http";
 import { PROJECT, press, runIs, scenario, startRun, stepIs } from "./stage.js";
-
-/** @import { AddressInfo } from "node:net" */
 
 const HEALTHY = "The network is healthy";
 const MARKUP = `<img src=x onerror="alert(1)"><b>线路已恢复</b><script>alert(2)</script>`;
@@ -126,18 +123,7 @@ scenario("a send in doubt is settled, and its agent shown as silent", async (sta
   const hangingUp = createServer((request) =>
     request.resume().on("end", () => request.socket.destroy()),
   );
-  await once(hangingUp.listen(0, "127.0.0.1").unref(), "listening");
-  const { port } = /** @type {AddressInfo} */ (hangingUp.address());
-  const url = `http://127.0.0.1:${port}/`;
-  const supportedInterfaces = [{ url, protocolBinding: "JSONRPC", protocolVersion: "1.0" }];
-  await stage.write("card.json", {
-    name: "Flaky",
-    description: "",
-    version: "1",
-    supportedInterfaces,
-  });
-  const steps = [{ name: "reset", subtasks: [{ agent: "Flaky", description: "Reset the card" }] }];
-  await stage.write("reset.json", { name: "Reset", steps });
+  await stage.writeReset(hangingUp, "Reset the card");
   assert.equal(await stage.run("run", "reset.json", "--agents", "card.json"), 3);
 
   await page.goto(`${await stage.listen("console")}#/agents`);

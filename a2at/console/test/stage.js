@@ -11,6 +11,7 @@ import { after, test } from "node:test";
 import { chromium } from "playwright-core";
 
 /** @import { ChildProcess } from "node:child_process" */
+/** @import { AddressInfo, Server } from "node:net" */
 /** @import { Page } from "playwright-core" */
 
 const { A2AT = "", CHROMIUM = "" } = process.env;
@@ -77,6 +78,22 @@ class Stage {
     const text = await readFile(join(this.#folder, file), "utf8");
     assert(text.includes(old), `${file} has no ${old}`);
     await writeFile(join(this.#folder, file), text.replace(old, replacement));
+  }
+
+  /**
+   * Writes `reset.json`, whose one task goes to `agent`, and that agent's `card.json`.
+   * @param {Server} agent
+   * @param {string} description
+   */
+  async writeReset(agent, description) {
+    await once(agent.listen(0, "127.0.0.1").unref(), "listening");
+    const { port } = /** @type {AddressInfo} */ (agent.address());
+    const url = `http://127.0.0.1:${port}/`;
+    const supportedInterfaces = [{ url, protocolBinding: "JSONRPC", protocolVersion: "1.0" }];
+    const card = { name: "Flaky", description: "", version: "1", supportedInterfaces };
+    await this.write("card.json", card);
+    const steps = [{ name: "reset", subtasks: [{ agent: "Flaky", description }] }];
+    await this.write("reset.json", { name: "Reset", steps });
   }
 
   /** Has a person decide the example's proposal and approve its repair. */

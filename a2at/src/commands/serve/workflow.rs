@@ -33,7 +33,8 @@ impl WorkflowOptions {
         connect: &ConnectOptions,
     ) -> Result<Option<ServedWorkflow>, Failure> {
         let Some(file) = self.workflow else { return Ok(None) };
-        let (workflow, setup) = self.host.prepare(Document::read(file), connect).await?;
+        let (workflow, mut setup) = self.host.prepare(Document::read(file), connect).await?;
+        setup.served = true;
         let runs = state.runs()?;
         let started = setup.start(Some(&state.mock_state("serve"))).await?;
         let hosts = StoredHosts::new(state.clone(), runs.clone()).preferring(started.host.clone());
