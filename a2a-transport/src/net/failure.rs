@@ -42,6 +42,10 @@ pub(super) fn unanswered(
             Delivery::NotSent,
             format!("will not call {server}: {reason}"),
         )
+    } else if let Some(alert) = certificate_alert(&error) {
+        let message = format!("{server} requires a client certificate that it trusts: {alert:?}");
+        let delivery = error.connect_info().map_or(Delivery::NotSent, |_| Delivery::Refused);
+        (ErrorKind::Connection, delivery, message)
     } else if error.is_connect() {
         let via = if let Some(DialError::Proxy(_)) = find(&error) { " by the proxy" } else { "" };
         let message = format!("cannot connect to {server}{via}: {reason}");
@@ -50,11 +54,6 @@ pub(super) fn unanswered(
         // hyper names the connection in every error that follows the hand-over of a request.
         let message = format!("{server} turned the connection down: {reason}");
         (ErrorKind::Connection, Delivery::NotSent, message)
-    } else if let Some(alert) =
-        error.connect_info().and_then(Alert::of).filter(is_about_certificate)
-    {
-        let message = format!("{server} requires a client certificate that it trusts: {alert:?}");
-        (ErrorKind::Connection, Delivery::Refused, message)
     } else {
         let message = format!("the connection to {server} broke before it answered: {reason}");
         (ErrorKind::Connection, Delivery::Unknown, message)
@@ -67,7 +66,17 @@ pub(super) fn broken_body(error: hyper::Error) -> A2aError {
     A2aError::new(ErrorKind::Connection, message).with_source(error)
 }
 
-/// In TLS 1.3 the server's verdict on our certificate comes after we have started to write.
+/// In TLS 1.3 the server's verdict on our certificate comes after the handshake, so it may arrive
+/// before or after the request is handed over.
+fn certificate_alert(error: &legacy::Error) -> Option<AlertDescription> {
+    let alert = match (error.connect_info(), find(error)) {
+        (Some(connection), _) => Alert::of(connection),
+        (None, Some(rustls::Error::AlertReceived(alert))) if !error.is_connect() => Some(*alert),
+        (None, _) => None,
+    };
+    alert.filter(is_about_certificate)
+}
+
 fn is_about_certificate(alert: &AlertDescription) -> bool {
     matches!(
         alert,

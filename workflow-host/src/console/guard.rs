@@ -3,7 +3,9 @@
 use std::net::IpAddr;
 
 use a2a_spec::{A2aError, Caller, ErrorKind};
+use a2a_transport::MAX_MESSAGE_BYTES;
 use a2a_transport::auth::Authenticator;
+use a2a_transport::net::read_request;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{AppendHeaders, IntoResponse, Response};
@@ -31,6 +33,7 @@ pub(super) async fn protect(State(console): Shared, request: Request, next: Next
     (SECURITY_HEADERS, response).into_response()
 }
 
+/// Also reads the body, within the size and the time that every request has.
 pub(super) async fn authenticate(State(console): Shared, request: Request, next: Next) -> Response {
     let (mut head, body) = request.into_parts();
     let caller = match &console.authenticator {
@@ -43,7 +46,13 @@ pub(super) async fn authenticate(State(console): Shared, request: Request, next:
     let all = console.live.runs();
     let runs = if console.all_callers { all.clone() } else { all.for_caller(caller.clone()) };
     head.extensions.insert(Visitor { caller, runs });
-    next.run(Request::from_parts(head, body)).await
+    match read_request(body, MAX_MESSAGE_BYTES).await {
+        Ok(body) => next.run(Request::from_parts(head, body.into())).await,
+        Err(error) if error.kind() == ErrorKind::RequestTooLarge => {
+            ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "bad_request", error).into_response()
+        }
+        Err(error) => ApiError::bad_request(error).into_response(),
+    }
 }
 
 /// Any page can point its own name at this server, and would then count as the console's origin.
