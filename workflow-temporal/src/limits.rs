@@ -19,7 +19,8 @@ pub const JOBS: usize = 10_000;
 /// How many tasks of one run are at agents at a time. The others queue, and their time does not run.
 pub const REMOTE_TASKS: usize = 500;
 
-/// How many callbacks, sends and cancels of one run are under way at a time.
+/// The most callbacks, sends and cancels of one run that are under way at a time. All but cancels
+/// also need room in the history for the largest answer, which about 20 can have.
 pub const CALLS: usize = 100;
 
 /// Activities that are being cancelled count too. Temporal allows 2,000.
@@ -35,6 +36,19 @@ pub(crate) const LONG_HISTORY: History = History { events: 8_000, bytes: 8 << 20
 /// From here on, a run that cannot continue as new fails its new work. Temporal terminates it at
 /// 51,200 events or 50 MiB, and the rest is room for the work under way to end.
 pub(crate) const FULL_HISTORY: History = History { events: 40_000, bytes: 32 << 20 };
+
+/// No activity but a cancel starts if the history could reach this, with the largest result that
+/// each one under way may return. The rest is for cancels and a handover.
+pub(crate) const LAST_HISTORY: History = History { events: 45_000, bytes: 44 << 20 };
+
+/// What Temporal adds to the history for an event, on average and rounded up.
+pub(crate) const EVENT_BYTES: usize = 200;
+
+/// The room for a result of any size that Temporal takes.
+pub(crate) const FULL_ROOM: usize = 2 << 20;
+
+/// The room for the result of a cancel, which at most says why it failed.
+pub(crate) const CANCEL_ROOM: usize = 4 << 10;
 
 /// The size of one execution's history.
 #[derive(Clone, Copy, Debug)]

@@ -69,6 +69,8 @@ pub(crate) struct Timed<W> {
     pub(crate) work: W,
     /// Counted from when a worker starts on it.
     pub(crate) time_left: Duration,
+    /// The bytes of history that are kept free for the result.
+    pub(crate) room: usize,
 }
 
 /// The input of the `answer` update.

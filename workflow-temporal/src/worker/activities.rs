@@ -83,6 +83,7 @@ impl Activities {
         Ok(Verbatim(listening::send(&self.client, call.0.work, interruption).await))
     }
 
+    /// Returns no report if, and only if, what it heard does not fit its room.
     #[activity(name = "a2at.wait")]
     pub(crate) async fn wait(
         self: Arc<Self>,
@@ -90,7 +91,11 @@ impl Activities {
         call: Verbatim<Timed<AgentCall>>,
     ) -> Result<Verbatim<Vec<Report>>, ActivityError> {
         let interruption = self.interruption(&context, call.0.time_left.max(SHORTEST_CALL));
-        Ok(Verbatim(listening::repeatable(&self.client, call.0.work, interruption).await))
+        let mut reports = listening::repeatable(&self.client, call.0.work, interruption).await;
+        if limits::size_of(&reports) > call.0.room {
+            reports.retain(|report| matches!(report, Report::Lost));
+        }
+        Ok(Verbatim(reports))
     }
 
     /// Looks for the task of a send in doubt, or cancels a task.
@@ -101,7 +106,11 @@ impl Activities {
         call: Verbatim<Timed<AgentCall>>,
     ) -> Result<Verbatim<Vec<Report>>, ActivityError> {
         let interruption = self.interruption(&context, call.0.time_left);
-        Ok(Verbatim(listening::repeatable(&self.client, call.0.work, interruption).await))
+        let mut reports = listening::repeatable(&self.client, call.0.work, interruption).await;
+        if limits::size_of(&reports) > call.0.room {
+            reports = vec![Report::Failed(limits::exceeded("the agent's response is too large"))];
+        }
+        Ok(Verbatim(reports))
     }
 }
 

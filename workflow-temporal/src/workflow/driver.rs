@@ -20,7 +20,9 @@ use workflow_engine::{Command, ExecutionResult, Failure, Moment, RunStatus};
 use super::flights::{Departure, Errand, Flights, Landing};
 use super::places::Places;
 use super::{Handover, LONGEST, PsopRun, now};
-use crate::limits::{self, FULL_HISTORY, History, LONG_HISTORY};
+use crate::limits::{
+    self, EVENT_BYTES, FULL_HISTORY, FULL_ROOM, History, LAST_HISTORY, LONG_HISTORY,
+};
 use crate::worker::HEARTBEAT_TIMEOUT;
 
 pub(super) struct Driver<'a> {
@@ -34,8 +36,9 @@ pub(super) struct Driver<'a> {
     inherited: Option<Handover>,
     /// The length of the transcript that is not in this execution's history.
     inherited_length: usize,
-    /// The bytes of input that this execution and its activities were given.
-    input_bytes: usize,
+    /// The payloads in this execution's history that are not in the transcript: its input, that of
+    /// its activities, and results that came too late.
+    other_bytes: usize,
     is_cancelled: bool,
 }
 
@@ -61,6 +64,8 @@ impl<'a> Driver<'a> {
         run: &Transcript,
         inherited: &Handover,
     ) -> Result<Self, String> {
+        // The workflow of a new run was the input of the execution and of `prepare`.
+        let workflow_bytes = if inherited.length() == 0 { 2 * run.lines().len() } else { 0 };
         Ok(Self {
             context,
             flights: Flights::new(context),
@@ -69,7 +74,7 @@ impl<'a> Driver<'a> {
             callbacks: VecDeque::new(),
             inherited: Some(inherited.clone()),
             inherited_length: inherited.length(),
-            input_bytes: limits::size_of(inherited),
+            other_bytes: limits::size_of(inherited) + workflow_bytes,
             is_cancelled: false,
         })
     }
@@ -104,8 +109,14 @@ impl<'a> Driver<'a> {
         for (ticket, landing) in landed {
             match landing {
                 Landing::Reports(all) => {
-                    all.into_iter().for_each(|it| self.report(run, ticket, it))
+                    for report in all {
+                        if !run.scheduler().is_current(ticket) {
+                            self.other_bytes += limits::size_of(&report);
+                        }
+                        self.report(run, ticket, report);
+                    }
                 }
+                Landing::Overflowed(wait) => self.traffic.push_back(*wait),
                 Landing::Rested(agent) if run.scheduler().is_current(ticket) => {
                     self.places.queue(ticket, agent);
                 }
@@ -177,12 +188,17 @@ impl<'a> Driver<'a> {
 
     fn queue(&mut self, ticket: Ticket, work: Work, deadline: Option<Moment>, at: Moment) {
         let time_left = deadline.map_or(LONGEST, |deadline| deadline.since(at));
-        let departure = |errand| Departure { ticket, errand, time_left, false_starts: 0 };
+        let departure =
+            |errand| Departure { ticket, errand, time_left, false_starts: 0, is_fetch: false };
         match work {
             Work::Callback(it) => self.callbacks.push_back(departure(Errand::Callback(it))),
             Work::Agent(call) => {
                 self.places.occupy(ticket.job, &call.agent);
-                self.traffic.push_back(departure(Errand::Agent(call)));
+                match departure(Errand::Agent(call)) {
+                    // It must not queue behind work that waits for room in the history.
+                    cancel if cancel.errand.is_cancel() => self.traffic.push_front(cancel),
+                    other => self.traffic.push_back(other),
+                }
             }
             Work::Clear { agent, delay } if delay.is_zero() => self.places.queue(ticket, agent),
             Work::Clear { agent, delay } => {
@@ -207,6 +223,8 @@ impl<'a> Driver<'a> {
                 self.report(run, ticket, Report::Failed(limits::exceeded(HISTORY_IS_FULL)));
                 true
             }
+            // A task's time stands still only until it is given a place.
+            Intake::Open if !self.fits(run, FULL_ROOM) && self.flights.will_free_room() => false,
             Intake::Open => {
                 if let Some(ticket) = self.places.grant(|it| run.scheduler().is_current(it)) {
                     self.report(run, ticket, Report::Cleared);
@@ -226,15 +244,27 @@ impl<'a> Driver<'a> {
         if !self.flights.has_slot_for(&departure.errand) {
             return Some(departure);
         }
-        match departure.errand.size() {
+        let (errand, room) = (&departure.errand, self.flights.room_for(&departure));
+        let failure = match errand.size() {
             Ok(bytes) if !self.flights.has_room_for(bytes) => return Some(departure),
-            Ok(bytes) => {
-                self.input_bytes += bytes;
+            Ok(bytes) if errand.is_cancel() || self.fits(run, bytes + room) => {
+                self.other_bytes += bytes;
                 self.flights.launch(departure, bytes);
+                return None;
             }
-            Err(refusal) => self.report(run, departure.ticket, *refusal),
-        }
+            Ok(_) if self.flights.will_free_room() => return Some(departure),
+            Ok(_) => limits::exceeded(HISTORY_IS_FULL),
+            Err(too_large) => too_large,
+        };
+        self.report(run, departure.ticket, errand.refusal(failure));
         None
+    }
+
+    /// Whether the history can take `bytes` more, whatever the work under way returns.
+    fn fits(&self, run: &Transcript, bytes: usize) -> bool {
+        let mut history = self.history(run);
+        history.bytes += history.events as usize * EVENT_BYTES + self.flights.reserved() + bytes;
+        !history.reaches(LAST_HISTORY)
     }
 
     /// Continues as new when that is due and only waits are under way, which are taken up again.
@@ -249,9 +279,13 @@ impl<'a> Driver<'a> {
         self.inherited.take()?.extended(run)
     }
 
+    fn history(&self, run: &Transcript) -> History {
+        let bytes = self.other_bytes + run.lines().len() - self.inherited_length;
+        History { events: self.context.history_length(), bytes }
+    }
+
     fn intake(&self, run: &Transcript) -> Intake {
-        let bytes = self.input_bytes + run.lines().len() - self.inherited_length;
-        let history = History { events: self.context.history_length(), bytes };
+        let history = self.history(run);
         match self.inherited {
             Some(_) if history.reaches(LONG_HISTORY) => Intake::Held,
             None if history.reaches(FULL_HISTORY) => Intake::Closed,

@@ -15,8 +15,8 @@ use temporalio_sdk::{
 use workflow_engine::Failure;
 use workflow_engine::machine::{AgentCall, AgentOperation, CallError, Callback, Report, Ticket};
 
-use super::{LONGEST, PsopRun};
-use crate::limits::{CALLS, PENDING_ACTIVITIES, PENDING_BYTES, check_size};
+use super::{LONGEST, PsopRun, now};
+use crate::limits::{CALLS, CANCEL_ROOM, FULL_ROOM, PENDING_ACTIVITIES, PENDING_BYTES, check_size};
 use crate::verbatim::Verbatim;
 use crate::wire::Timed;
 use crate::worker::{Activities, HEARTBEAT_TIMEOUT};
@@ -27,6 +27,8 @@ pub(super) struct Flights<'a> {
     under_way: BTreeMap<Ticket, Flight<'a>>,
     calls: usize,
     bytes: usize,
+    /// The room of them all.
+    reserved: usize,
 }
 
 struct Flight<'a> {
@@ -35,6 +37,10 @@ struct Flight<'a> {
     /// Whether the next execution cannot simply start it again.
     is_call: bool,
     bytes: usize,
+    /// The bytes of history that are kept free for its result.
+    room: usize,
+    /// Whether it is a wait that only has to fetch a result.
+    is_fetch: bool,
 }
 
 /// How a flight ended.
@@ -44,6 +50,8 @@ pub(super) enum Landing {
     Rested(Text),
     /// A send that provably never left.
     Unsent(Box<Departure>),
+    /// A wait that heard more than its room, to be made again.
+    Overflowed(Box<Departure>),
 }
 
 /// An activity to schedule.
@@ -54,6 +62,8 @@ pub(super) struct Departure {
     pub(super) time_left: Duration,
     /// How often it was scheduled and never began.
     pub(super) false_starts: u32,
+    /// Whether it is a wait that has [overflowed](Landing::Overflowed).
+    pub(super) is_fetch: bool,
 }
 
 #[derive(Clone)]
@@ -71,20 +81,31 @@ impl Errand {
         matches!(self, Self::Agent(AgentCall { operation: AgentOperation::Send { .. }, .. }))
     }
 
-    /// Its size as a payload, or what to report because it is too large.
-    pub(super) fn size(&self) -> Result<usize, Box<Report>> {
+    pub(super) fn is_cancel(&self) -> bool {
+        matches!(self, Self::Agent(AgentCall { operation: AgentOperation::Cancel, .. }))
+    }
+
+    /// Its size as a payload, unless it is too large.
+    pub(super) fn size(&self) -> Result<usize, Failure> {
         match self {
-            Self::Callback(it) => check_size("the callback's request", it).map_err(Report::Failed),
-            Self::Agent(it) => check_size("the message", it)
-                .map_err(|failure| Report::Broke(CallError::not_sent(failure))),
+            Self::Callback(it) => check_size("the callback's request", it),
+            Self::Agent(it) => check_size("the message", it),
         }
-        .map_err(Box::new)
+    }
+
+    /// What to report when it cannot be scheduled.
+    pub(super) fn refusal(&self, failure: Failure) -> Report {
+        if self.is_send() {
+            Report::Broke(CallError::not_sent(failure))
+        } else {
+            Report::Failed(failure)
+        }
     }
 }
 
 impl<'a> Flights<'a> {
     pub(super) fn new(context: &'a WorkflowContext<PsopRun>) -> Self {
-        Self { context, under_way: BTreeMap::new(), calls: 0, bytes: 0 }
+        Self { context, under_way: BTreeMap::new(), calls: 0, bytes: 0, reserved: 0 }
     }
 
     pub(super) fn has_slot_for(&self, errand: &Errand) -> bool {
@@ -99,9 +120,34 @@ impl<'a> Flights<'a> {
         self.calls > 0
     }
 
+    pub(super) fn reserved(&self) -> usize {
+        self.reserved
+    }
+
+    /// Whether room is held by work that does not last as long as a remote task.
+    pub(super) fn will_free_room(&self) -> bool {
+        self.has_calls() || self.under_way.values().any(|flight| flight.is_fetch)
+    }
+
+    /// The bytes of history to keep free for the result of `departure`.
+    ///
+    /// A send or a callback gets all that it could need, since its answer cannot be had again. Waits
+    /// are many, and the n-th gets an n-th of that, which is 14 MiB for 500.
+    pub(super) fn room_for(&self, departure: &Departure) -> usize {
+        match &departure.errand {
+            errand if errand.is_cancel() => CANCEL_ROOM,
+            errand if errand.is_wait() && !departure.is_fetch => {
+                FULL_ROOM / (self.under_way.len() - self.calls + 1)
+            }
+            _ => FULL_ROOM,
+        }
+    }
+
     pub(super) fn launch(&mut self, departure: Departure, bytes: usize) {
+        let room = self.room_for(&departure);
         let send = departure.errand.is_send().then(|| Box::new(departure.clone()));
-        let Departure { ticket, errand, time_left, .. } = departure;
+        let wait = departure.errand.is_wait().then(|| departure.clone());
+        let Departure { ticket, errand, time_left, is_fetch, .. } = departure;
         let (context, is_call) = (self.context, !errand.is_wait());
         let token = WorkflowCancellationToken::new();
         // The activity keeps the deadline itself, so that it can say what it had heard by then.
@@ -114,11 +160,11 @@ impl<'a> Flights<'a> {
             .build();
         let result = match errand {
             Errand::Callback(work) => {
-                let input = Verbatim(Timed { work, time_left });
+                let input = Verbatim(Timed { work, time_left, room });
                 context.execute_activity(Activities::callback, input, options).boxed_local()
             }
             Errand::Agent(work) => {
-                let input = Verbatim(Timed { work, time_left });
+                let input = Verbatim(Timed { work, time_left, room });
                 match input.0.work.operation {
                     AgentOperation::Send { .. } => {
                         context.execute_activity(Activities::send, input, options).boxed_local()
@@ -132,10 +178,30 @@ impl<'a> Flights<'a> {
                 }
             }
         };
-        let landing = result.map(|result| landing(result.map(|it| it.0), send)).boxed_local();
+        let launched = now(context);
+        let landing = result.map(move |result| match (result.map(|it| it.0), wait) {
+            (Ok(reports), Some(wait)) if reports.is_empty() => {
+                let time_left = time_left.saturating_sub(now(context).since(launched));
+                let time_left = time_left.max(SHORTEST_FETCH);
+                Landing::Overflowed(Box::new(Departure { time_left, is_fetch: true, ..wait }))
+            }
+            // No worker was there for longer than the task had. A loss gives it its time afresh,
+            // and since the agent has answered, it leads to the same wait as the broken response.
+            (Ok(mut reports), _) if now(context).since(launched) > longest => {
+                if let [Report::Item(_), .., last] = &mut reports[..]
+                    && matches!(last, Report::Broke(error) if error.transient)
+                {
+                    *last = Report::Lost;
+                }
+                landing(Ok(reports), send)
+            }
+            (result, _) => landing(result, send),
+        });
+        let landing = landing.boxed_local();
         self.calls += usize::from(is_call);
         self.bytes += bytes;
-        self.under_way.insert(ticket, Flight { landing, token, is_call, bytes });
+        self.reserved += room;
+        self.under_way.insert(ticket, Flight { landing, token, is_call, bytes, room, is_fetch });
     }
 
     pub(super) fn rest(&mut self, ticket: Ticket, agent: Text, delay: Duration) {
@@ -143,7 +209,8 @@ impl<'a> Flights<'a> {
         let mut options = TimerOptions::from(delay.min(LONGEST));
         options.cancellation_token = Some(token.clone());
         let landing = self.context.timer(options).map(|_| Landing::Rested(agent)).boxed_local();
-        self.under_way.insert(ticket, Flight { landing, token, is_call: false, bytes: 0 });
+        let flight = Flight { landing, token, is_call: false, bytes: 0, room: 0, is_fetch: false };
+        self.under_way.insert(ticket, flight);
     }
 
     /// Asks all that the job has under way to end.
@@ -163,6 +230,7 @@ impl<'a> Flights<'a> {
             let Poll::Ready(landing) = flight.landing.poll_unpin(waker) else { return true };
             self.calls -= usize::from(flight.is_call);
             self.bytes -= flight.bytes;
+            self.reserved -= flight.room;
             landed.push((*ticket, landing));
             false
         });
@@ -197,3 +265,6 @@ fn landing(
 pub(super) fn cause_of(error: &ActivityExecutionError) -> String {
     error.cause().map_or_else(|| error.to_string(), |cause| cause.failure().message.clone())
 }
+
+/// A task that ended just in time must not time out while its result is fetched.
+const SHORTEST_FETCH: Duration = Duration::from_secs(8);

@@ -27,7 +27,13 @@ impl Handover {
     pub(super) fn extended(&self, transcript: &Transcript) -> Option<Self> {
         let lines = transcript.lines();
         let mut deflated = DeflateEncoder::new(Vec::new(), Compression::default());
-        deflated.write_all(lines.get(self.length..)?).ok()?;
+        for chunk in lines.get(self.length..)?.chunks(64 << 10) {
+            deflated.write_all(chunk).ok()?;
+            // Deflating the rest in vain could outlast the workflow task.
+            if deflated.get_ref().len() > PAYLOAD_BYTES {
+                return None;
+            }
+        }
         let mut parts = self.parts.clone();
         parts.push(STANDARD.encode(deflated.finish().ok()?));
         let next = Self { parts, length: lines.len() };

@@ -1,11 +1,13 @@
 //! Runs that press on Temporal's limits.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{Cluster, RUN};
-use crate::support::Running;
+use crate::support::{PATIENCE, Running};
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs temporal: cargo xtask temporal"]
@@ -78,6 +80,63 @@ async fn a_run_with_too_much_data_fails_by_itself_before_temporal_ends_it() {
     assert!(failed.stderr.contains("more data than Temporal can keep"), "{}", failed.stderr);
     let about = &cluster.temporal("workflow describe -w r").await["workflowExecutionInfo"];
     assert_eq!(about["status"], "WORKFLOW_EXECUTION_STATUS_FAILED");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn results_that_come_together_never_pass_the_history_limit() {
+    const TASKS: usize = 30;
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise = String::from_iter((0..1_900_000).map(|_| random.alphanumeric()));
+    let steps =
+        json!([{ "chunks": { "texts": ["Begun"] } }, { "hold": "all" }, { "artifact": noise }]);
+    let watcher =
+        json!({ "name": "Watcher", "steps": [{ "hold": "end" }, { "artifact": "watched" }] });
+    let script = json!({ "agents": [{ "name": "Fixer", "steps": steps }, watcher] });
+    // It keeps the run open, and so in the worker's cache, where reading it needs no replays.
+    let watch =
+        json!({ "name": "watch", "subtasks": [{ "agent": "Watcher", "description": "w" }] });
+    let workflow = json!({ "steps": ([lanes(TASKS, TASKS), vec![watch]].concat()) });
+    let cluster = Cluster::new(&workflow.to_string(), &script.to_string()).await;
+    let _worker = cluster.worker("");
+    let run = Running::start(&mut cluster.command(RUN));
+    cluster.project.agents.wait_for_messages("Fixer", TASKS).await;
+    cluster.project.agents.wait_for_messages("Watcher", 1).await;
+    run.stop(Signal::TERM).await;
+
+    cluster.project.agents.release("all");
+    described_once(&cluster, |it| {
+        it["pendingActivities"][1].is_null() && it["pendingWorkflowTask"].is_null()
+    })
+    .await;
+
+    let view = cluster.view().await;
+    let steps = view["steps"].as_array().unwrap().iter().filter(|step| step["name"] != "watch");
+    let (whole, refused): (Vec<_>, Vec<_>) =
+        steps.map(|step| &step["tasks"][0]).partition(|task| task["failure"].is_null());
+    assert!(whole.len() >= 20 && !refused.is_empty(), "{} tasks succeeded", whole.len());
+    assert!(whole.iter().all(|task| task["outputs"] == json!(["Begun", noise])));
+    for task in refused {
+        assert_eq!(task["failure"]["code"], "temporal.limit", "{}", task["failure"]);
+    }
+    cluster.project.agents.release("end");
+    let about = described_once(&cluster, |it| !it["closeEvent"].is_null()).await;
+    assert_eq!(about["workflowExecutionInfo"]["status"], "WORKFLOW_EXECUTION_STATUS_FAILED");
+    assert_eq!(cluster.project.received("Fixer"), TASKS);
+}
+
+/// Temporal's description of run `r`, once it meets `condition`.
+async fn described_once(cluster: &Cluster, condition: impl Fn(&Value) -> bool) -> Value {
+    let find = async {
+        loop {
+            let about = cluster.temporal("workflow describe -w r").await;
+            if condition(&about) {
+                return about;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    };
+    tokio::time::timeout(3 * PATIENCE, find).await.expect("the condition in time")
 }
 
 /// `count` steps for `Fixer`, in `width` chains side by side.
