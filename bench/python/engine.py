@@ -48,7 +48,9 @@ async def main() -> None:
             url=sys.argv[2], protocol_binding="JSONRPC", protocol_version="1.0"
         )
         capabilities = AgentCapabilities(streaming=True)
-        cards = [AgentCard(name="echo", capabilities=capabilities, supported_interfaces=[interface])]
+        cards = [
+            AgentCard(name="echo", capabilities=capabilities, supported_interfaces=[interface])
+        ]
         steps = [step(index, "AllSuccess", []) for index in range(count)]
         output = TEXT
     else:

@@ -3,7 +3,7 @@
 //! Temporal stores a workflow task before it starts the activities that the task scheduled, so
 //! every fact is durable before the traffic that follows from it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
@@ -32,6 +32,8 @@ pub(super) struct Driver<'a> {
     /// Traffic with agents that waits for room. It goes before callbacks.
     traffic: VecDeque<Departure>,
     callbacks: VecDeque<Departure>,
+    /// When each job's latest callback was due. The scheduler only says that no time is left.
+    due: BTreeMap<usize, Moment>,
     /// What this execution began with; `None` once the transcript has outgrown a payload.
     inherited: Option<Handover>,
     /// The length of the transcript that is not in this execution's history.
@@ -72,6 +74,7 @@ impl<'a> Driver<'a> {
             places: Places::new(run.setup().decode().map_err(|error| error.to_string())?),
             traffic: VecDeque::new(),
             callbacks: VecDeque::new(),
+            due: BTreeMap::new(),
             inherited: Some(inherited.clone()),
             inherited_length: inherited.length(),
             other_bytes: limits::size_of(inherited) + workflow_bytes,
@@ -175,7 +178,7 @@ impl<'a> Driver<'a> {
                 ticket,
                 work: Work::Agent(AgentCall { operation: AgentOperation::Send { .. }, .. }),
                 deadline: Some(deadline),
-            } if run.last_at().since(deadline) > HEARTBEAT_TIMEOUT => {
+            } if self.is_long_overdue(ticket, deadline, run.last_at()) => {
                 let late = Failure::new(Failure::TIMEOUT, "its time ran out before it was sent");
                 self.report(run, ticket, Report::Broke(CallError::not_sent(late)));
             }
@@ -186,12 +189,21 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// Allows for the time that the way through Temporal takes.
+    fn is_long_overdue(&self, ticket: Ticket, deadline: Moment, at: Moment) -> bool {
+        let due = self.due.get(&ticket.job);
+        deadline <= at && due.is_some_and(|due| at.since(*due) > HEARTBEAT_TIMEOUT)
+    }
+
     fn queue(&mut self, ticket: Ticket, work: Work, deadline: Option<Moment>, at: Moment) {
         let time_left = deadline.map_or(LONGEST, |deadline| deadline.since(at));
         let departure =
             |errand| Departure { ticket, errand, time_left, false_starts: 0, is_fetch: false };
         match work {
-            Work::Callback(it) => self.callbacks.push_back(departure(Errand::Callback(it))),
+            Work::Callback(it) => {
+                self.due.extend(deadline.map(|deadline| (ticket.job, deadline)));
+                self.callbacks.push_back(departure(Errand::Callback(it)));
+            }
             Work::Agent(call) => {
                 self.places.occupy(ticket.job, &call.agent);
                 match departure(Errand::Agent(call)) {

@@ -85,6 +85,33 @@ async fn an_agents_cap_holds_and_a_timeout_cancels_its_task() {
     assert_eq!(cluster.project.agents.cancels("Fixer").len(), 2);
 }
 
+#[tokio::test]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn a_message_whose_callback_queued_past_its_time_is_not_sent() {
+    let tasks = vec![json!({ "agent": "Fixer", "description": "Fix" }); 180];
+    let workflow = json!({ "steps": [{ "name": "fix", "subtasks": tasks }] });
+    let cluster = Cluster::new(&workflow.to_string(), "agents: [{ name: Fixer }]").await;
+    // Each is in time by itself, but only about 20 are under way at once.
+    let slow_host = axum::Router::new().fallback(async |call: axum::Json<Value>| {
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        let result = json!({ "parts": [{ "text": "Fix" }] });
+        axum::Json(json!({ "jsonrpc": "2.0", "id": call["id"], "result": result }))
+    });
+    let host = a2a_transport::Listener::bind(([127, 0, 0, 1], 0).into()).await.unwrap();
+    let host = host.spawn(slow_host);
+    let _worker = cluster.worker(&format!("--callbacks {}", host.url()));
+
+    let run = cluster.a2at(&format!("{RUN} --timeout 6 --json")).await.exits(1);
+
+    let events = run.json_lines();
+    let is_unsent = |event: &&Value| {
+        event["type"] == "task_response"
+            && event["data"]["error"] == "its time ran out before it was sent"
+    };
+    let unsent = events.iter().filter(is_unsent).count();
+    assert!(unsent > 0 && cluster.project.received("Fixer") + unsent <= 180, "{unsent} unsent");
+}
+
 /// All strings of a history, with its payloads decoded.
 fn readable(history: &Value) -> String {
     match history {
