@@ -8,7 +8,7 @@ from typing import Any
 
 from a2a.types import AgentCapabilities, AgentCard, AgentInterface
 from loguru import logger
-from workflow_engine import (
+from workflow_engine import (  # type: ignore[import-untyped]
     A2ATransport,
     ControlPoint,
     MessageContent,
@@ -22,7 +22,7 @@ from workflow_engine import (
 TEXT = ("Port 7 of site A is down. " * 8)[:200]
 
 
-class Host(ControlPoint):
+class Host(ControlPoint):  # type: ignore[misc]
     async def on_task(self, request: TaskRequest) -> MessageContent:
         return MessageContent.text(TEXT)
 

@@ -1,5 +1,7 @@
 //! Lints and type-checks the code that is not Rust.
 
+use std::path::Path;
+
 use xshell::cmd;
 
 use crate::{browser, tools};
@@ -18,10 +20,12 @@ pub(crate) fn run() -> anyhow::Result<()> {
     for (environment, belongs) in ENVIRONMENTS {
         let python = tools::python(environment)?;
         let files = Vec::from_iter(unchecked.extract_if(.., |file| belongs(file)));
-        let options =
-            ["--strict", "--cache-dir", &format!("target/mypy/{environment}")].map(String::from);
-        cmd!(shell, "{linters} -m mypy {options...} --python-executable {python} {files...}")
-            .run()?;
+        // Scripts in different folders may share a name, which one run of mypy refuses.
+        for scripts in files.chunk_by(|a, b| Path::new(a).parent() == Path::new(b).parent()) {
+            let cache = format!("target/mypy/{environment}");
+            let mypy = cmd!(shell, "{linters} -m mypy --strict --cache-dir {cache}");
+            mypy.arg("--python-executable").arg(&python).args(scripts).run()?;
+        }
     }
     Ok(())
 }
