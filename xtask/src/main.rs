@@ -56,7 +56,7 @@ enum Chore {
     /// Feeds the parsers with mutated input.
     Fuzz(faults::fuzz::Options),
     /// Tries the default limits just under and just over.
-    Limits,
+    Limits(faults::limits::Options),
     /// Serves slow readers and vanishing clients, and checks that memory and descriptors stay flat.
     Soak(faults::soak::Options),
     /// Lints and type-checks the code that is not Rust. Needs `python3` and `npm`.
@@ -94,7 +94,7 @@ async fn main() -> anyhow::Result<()> {
         Chore::Browser => browser::run(),
         Chore::Faults(options) => faults::network::run(options).await,
         Chore::Fuzz(options) => faults::fuzz::run(options),
-        Chore::Limits => faults::limits::run().await,
+        Chore::Limits(options) => faults::limits::run(options).await,
         Chore::Soak(options) => faults::soak::run(options).await,
         Chore::Lint => lint::run(),
         Chore::Features => features::run(),
