@@ -10,7 +10,7 @@ use pkcs8::EncryptedPrivateKeyInfoRef;
 use pkcs8::der::SecretDocument;
 use rustls::RootCertStore;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
@@ -71,27 +71,13 @@ pub(super) fn authorities(
     Ok((Arc::new(roots), certificates))
 }
 
-/// The lists in a CRL file. A verifier heeds only the first list of each issuer, so callers make
-/// one verifier for each.
-pub(super) fn revocation_lists(
-    path: &Path,
-) -> Result<Vec<CertificateRevocationListDer<'static>>, TlsError> {
-    let file = File { path, role: "a revocation list" };
-    let lists: Vec<CertificateRevocationListDer<'static>> = file.objects()?;
-    for list in &lists {
-        webpki::BorrowedCertRevocationList::from_der(list)
-            .map_err(|error| file.error(format!("it is not a version 2 X.509 CRL ({error}); `openssl ca` makes one if `crlnumber` is set")))?;
-    }
-    Ok(lists)
-}
-
-struct File<'a> {
-    path: &'a Path,
-    role: &'static str,
+pub(super) struct File<'a> {
+    pub(super) path: &'a Path,
+    pub(super) role: &'static str,
 }
 
 impl File<'_> {
-    fn objects<T: PemObject + From<Vec<u8>>>(&self) -> Result<Vec<T>, TlsError> {
+    pub(super) fn objects<T: PemObject + From<Vec<u8>>>(&self) -> Result<Vec<T>, TlsError> {
         let bytes = self.read()?;
         if is_der(&bytes) {
             return Ok(vec![T::from(bytes.to_vec())]);
@@ -174,7 +160,7 @@ impl File<'_> {
         Ok(Zeroizing::new(bytes))
     }
 
-    fn error(&self, reason: impl fmt::Display) -> TlsError {
+    pub(super) fn error(&self, reason: impl fmt::Display) -> TlsError {
         TlsError::File { path: self.path.into(), role: self.role, reason: reason.to_string() }
     }
 }

@@ -4,6 +4,7 @@ mod dek_info;
 mod files;
 #[cfg(feature = "http-client")]
 mod policy;
+mod revocation;
 mod server;
 #[cfg(feature = "http-client")]
 mod verifier;

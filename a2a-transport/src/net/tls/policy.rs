@@ -4,9 +4,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use rustls::pki_types::{CertificateDer, CertificateRevocationListDer};
+use rustls::client::Resumption;
+use rustls::pki_types::CertificateDer;
 use rustls::{ClientConfig, RootCertStore};
 
+use super::revocation::ListFile;
 use super::verifier::Verifier;
 use super::{Identity, TlsError, files, provider};
 
@@ -17,7 +19,7 @@ use super::{Identity, TlsError, files, provider};
 pub struct TlsPolicy {
     trust: Trust,
     identity: Option<Identity>,
-    revocation_lists: Vec<CertificateRevocationListDer<'static>>,
+    revocation_lists: Vec<ListFile>,
 }
 
 #[derive(Clone, Default)]
@@ -61,12 +63,13 @@ impl TlsPolicy {
         Self { identity: Some(identity), ..self }
     }
 
-    /// Refuses a server if a list in `path` names its certificate or an intermediate one.
+    /// Refuses a server if a list in `path` names its certificate or an intermediate one, or
+    /// if their issuer's list has expired. The file is read again whenever it has changed.
     pub fn with_crls(mut self, path: impl AsRef<Path>) -> Result<Self, TlsError> {
         if matches!(self.trust, Trust::AnyIssuer | Trust::Anyone) {
             return Err(TlsError::RevocationWithoutVerification);
         }
-        self.revocation_lists.extend(files::revocation_lists(path.as_ref())?);
+        self.revocation_lists.push(ListFile::read(path.as_ref())?);
         Ok(self)
     }
 
@@ -123,6 +126,10 @@ impl TlsPolicy {
             Some(identity) => builder.with_client_cert_resolver(identity.resolver()),
             None => builder.with_no_client_auth(),
         };
+        if !lists.is_empty() {
+            // A resumed session is not verified again.
+            config.resumption = Resumption::disabled();
+        }
         config.alpn_protocols = vec![alpn.to_vec()];
         Ok(config)
     }

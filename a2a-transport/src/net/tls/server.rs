@@ -10,8 +10,8 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use rustls::client::danger::HandshakeSignatureValid;
 use rustls::pki_types::{CertificateDer, UnixTime};
-use rustls::server::WebPkiClientVerifier;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::{
     DigitallySignedStruct, DistinguishedName, Error, OtherError, ServerConfig, SignatureScheme,
 };
@@ -20,6 +20,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
+use super::revocation::{ListFile, PerList};
 use super::{Identity, TlsError, files, provider, version1};
 
 /// The TLS side of a listener. It offers HTTP/2 and HTTP/1.1.
@@ -32,28 +33,33 @@ pub struct ServerTls {
 impl ServerTls {
     /// Presents `identity`, and asks nothing of clients.
     pub fn new(identity: Identity) -> Result<Self, TlsError> {
-        Self::with_verifier(&identity, WebPkiClientVerifier::no_client_auth())
+        let config = config(&identity, WebPkiClientVerifier::no_client_auth())?;
+        Ok(Self { acceptor: Arc::new(config).into(), mutual: false })
     }
 
-    /// Also requires of each client a certificate issued under `client_ca` and not in `crls`.
+    /// Also requires of each client a certificate issued under `client_ca`, which `crls` do not
+    /// name. An expired list refuses all of its issuer's, and a changed file is read again.
     pub fn mutual(
         identity: Identity,
         client_ca: impl AsRef<Path>,
         crls: Option<&Path>,
     ) -> Result<Self, TlsError> {
         let (roots, _) = files::authorities(client_ca.as_ref())?;
-        let lists = crls.map(files::revocation_lists).transpose()?.unwrap_or_default();
-        let verifier = |list| {
+        let make = move |list| {
             WebPkiClientVerifier::builder_with_provider(Arc::clone(&roots), version1::provider())
                 .with_crls(list)
                 .allow_unknown_revocation_status()
+                .enforce_revocation_expiration()
                 .build()
-                .map_err(|error| Error::Other(OtherError(Arc::new(error))))
         };
-        let mut lists = lists.into_iter();
-        let first = verifier(lists.next())?;
-        let others = lists.map(Some).map(verifier).collect::<Result<_, _>>()?;
-        Self::with_verifier(&identity, Arc::new(AllOf { first, others }))
+        let plain = make(None).map_err(|error| Error::Other(OtherError(Arc::new(error))))?;
+        let chains = PerList::new(Vec::from_iter(crls.map(ListFile::read).transpose()?), make)?;
+        let mut config = config(&identity, Arc::new(ClientVerifier { plain, chains }))?;
+        if crls.is_some() {
+            // A resumed session is not verified again.
+            config.session_storage = Arc::new(NoServerSessionStorage {});
+        }
+        Ok(Self { acceptor: Arc::new(config).into(), mutual: true })
     }
 
     /// Whether only clients with a certificate get through.
@@ -80,25 +86,24 @@ impl ServerTls {
         let certificate = leaf.map(ClientCertificate::new).transpose()?;
         Ok((stream, certificate))
     }
-
-    fn with_verifier(
-        identity: &Identity,
-        verifier: Arc<dyn ClientCertVerifier>,
-    ) -> Result<Self, TlsError> {
-        let mutual = verifier.client_auth_mandatory();
-        let mut config = ServerConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()?
-            .with_client_cert_verifier(verifier)
-            .with_cert_resolver(identity.resolver());
-        config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-        Ok(Self { acceptor: Arc::new(config).into(), mutual })
-    }
 }
 
 impl fmt::Debug for ServerTls {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ServerTls").field("mutual", &self.mutual).finish_non_exhaustive()
     }
+}
+
+fn config(
+    identity: &Identity,
+    verifier: Arc<dyn ClientCertVerifier>,
+) -> Result<ServerConfig, TlsError> {
+    let mut config = ServerConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .with_client_cert_verifier(verifier)
+        .with_cert_resolver(identity.resolver());
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(config)
 }
 
 /// Closing over unread bytes resets the connection, and the client would never see our alert.
@@ -133,16 +138,17 @@ impl ClientCertificate {
     }
 }
 
-/// Verifiers that differ only in their revocation list. It also reads version 1 certificates.
+/// Heeds every revocation list, and also reads version 1 certificates.
 #[derive(Debug)]
-struct AllOf {
-    first: Arc<dyn ClientCertVerifier>,
-    others: Vec<Arc<dyn ClientCertVerifier>>,
+struct ClientVerifier {
+    /// For all but the chain.
+    plain: Arc<dyn ClientCertVerifier>,
+    chains: PerList<dyn ClientCertVerifier>,
 }
 
-impl ClientCertVerifier for AllOf {
+impl ClientCertVerifier for ClientVerifier {
     fn root_hint_subjects(&self) -> &[DistinguishedName] {
-        self.first.root_hint_subjects()
+        self.plain.root_hint_subjects()
     }
 
     fn verify_client_cert(
@@ -152,10 +158,8 @@ impl ClientCertVerifier for AllOf {
         now: UnixTime,
     ) -> Result<ClientCertVerified, Error> {
         let certificate = &version1::readable(certificate);
-        for verifier in &self.others {
-            verifier.verify_client_cert(certificate, intermediates, now)?;
-        }
-        self.first.verify_client_cert(certificate, intermediates, now)
+        self.chains.all(|it| it.verify_client_cert(certificate, intermediates, now).map(drop))?;
+        Ok(ClientCertVerified::assertion())
     }
 
     fn verify_tls12_signature(
@@ -164,7 +168,7 @@ impl ClientCertVerifier for AllOf {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.first.verify_tls12_signature(message, &version1::readable(certificate), signature)
+        self.plain.verify_tls12_signature(message, &version1::readable(certificate), signature)
     }
 
     fn verify_tls13_signature(
@@ -173,11 +177,11 @@ impl ClientCertVerifier for AllOf {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.first.verify_tls13_signature(message, &version1::readable(certificate), signature)
+        self.plain.verify_tls13_signature(message, &version1::readable(certificate), signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.first.supported_verify_schemes()
+        self.plain.supported_verify_schemes()
     }
 }
 

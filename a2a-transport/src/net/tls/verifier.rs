@@ -6,19 +6,19 @@ use pkcs8::ObjectIdentifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::crypto::{verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{
     CertificateError, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme,
 };
 
+use super::revocation::{ListFile, PerList};
 use super::{elements, provider, version1};
 
 /// Whatever it skips, the server must still prove that it holds the certificate's key.
 #[derive(Debug)]
 pub(super) enum Verifier {
     Chains {
-        /// One for each revocation list, and never none.
-        verifiers: Vec<Arc<WebPkiServerVerifier>>,
+        verifiers: PerList<WebPkiServerVerifier>,
         /// The certificates that the user named as trusted.
         named: Vec<CertificateDer<'static>>,
     },
@@ -32,16 +32,16 @@ impl Verifier {
     pub(super) fn chains(
         roots: &Arc<RootCertStore>,
         named: &[CertificateDer<'static>],
-        lists: &[CertificateRevocationListDer<'static>],
+        lists: &[ListFile],
     ) -> Result<Self, Error> {
-        let verifier = |index| {
-            WebPkiServerVerifier::builder_with_provider(Arc::clone(roots), version1::provider())
-                .with_crls(lists.get(index).cloned())
+        let roots = Arc::clone(roots);
+        let verifiers = PerList::new(lists.to_vec(), move |list| {
+            WebPkiServerVerifier::builder_with_provider(Arc::clone(&roots), version1::provider())
+                .with_crls(list)
                 .allow_unknown_revocation_status()
+                .enforce_revocation_expiration()
                 .build()
-                .map_err(|error| Error::Other(OtherError(Arc::new(error))))
-        };
-        let verifiers = (0..lists.len().max(1)).map(verifier).collect::<Result<_, _>>()?;
+        })?;
         Ok(Self::Chains { verifiers, named: named.to_vec() })
     }
 }
@@ -67,17 +67,14 @@ impl ServerCertVerifier for Verifier {
                 let common_name_counts = || {
                     !named.is_empty() && !named.iter().chain(intermediates).any(constrains_names)
                 };
-                for verifier in verifiers {
+                verifiers.all(|verifier| {
                     match verifier.verify_server_cert(certificate, intermediates, name, ocsp, now) {
-                        Ok(_) => {}
-                        Err(error) if is_ca(&error) && named.contains(certificate) => {
-                            verify_name()?
-                        }
+                        Err(error) if is_ca(&error) && named.contains(certificate) => verify_name(),
                         // The name is checked last, so the chain is good.
-                        Err(error) if lacks_names(&error) && common_name_counts() => verify_name()?,
-                        Err(error) => return Err(error),
+                        Err(error) if lacks_names(&error) && common_name_counts() => verify_name(),
+                        verdict => verdict.map(drop),
                     }
-                }
+                })?;
             }
             Self::Either(both) => {
                 let [first, second] = both.each_ref().map(|verifier| {

@@ -105,6 +105,10 @@ pub(super) fn expired(mut params: CertificateParams) -> CertificateParams {
 
 /// A revocation list in PEM.
 pub(super) fn revoke(issuer: &Authority, serial: u64) -> String {
+    revoke_until(issuer, serial, 2100)
+}
+
+pub(super) fn revoke_until(issuer: &Authority, serial: u64, year: i32) -> String {
     let revoked = RevokedCertParams {
         serial_number: serial.into(),
         revocation_time: date_time_ymd(2020, 1, 1),
@@ -113,7 +117,7 @@ pub(super) fn revoke(issuer: &Authority, serial: u64) -> String {
     };
     let list = CertificateRevocationListParams {
         this_update: date_time_ymd(2020, 1, 1),
-        next_update: date_time_ymd(2100, 1, 1),
+        next_update: date_time_ymd(year, 1, 1),
         crl_number: serial.into(),
         issuing_distribution_point: None,
         revoked_certs: vec![revoked],

@@ -14,7 +14,7 @@ use pkcs8::pkcs5::pbes2;
 use pkcs8::{LineEnding, PrivateKeyInfoRef};
 use rcgen::{GeneralSubtree, KeyPair, NameConstraints};
 
-use super::pki::{INTERMEDIATE_SERIAL, Pki, authority, expired, key, leaf, revoke};
+use super::pki::{INTERMEDIATE_SERIAL, Pki, authority, expired, key, leaf, revoke, revoke_until};
 
 #[tokio::test]
 async fn an_own_ca_is_trusted_and_no_other() {
@@ -99,6 +99,51 @@ async fn a_certificate_revoked_anywhere_in_the_chain_is_refused() {
     server.accepts(heeding(of_another.clone())).await;
     server.refuses(heeding(of_another + &revoke(&pki.intermediate, 10)), "Revoked").await;
     server.refuses(heeding(revoke(&pki.root, INTERMEDIATE_SERIAL)), "Revoked").await;
+}
+
+#[test]
+fn an_expired_revocation_list_fails_at_start() {
+    let pki = Pki::new();
+    let lists = pki.file(revoke(&pki.root, 9) + &revoke_until(&pki.intermediate, 9, 2021));
+    let server = ServerTls::mutual(pki.identity(&leaf(HOST, 10)), pki.ca_file(), Some(&lists));
+    for error in [pki.policy().with_crls(&lists).unwrap_err(), server.unwrap_err()] {
+        assert!(error.to_string().contains("expired at 2021-01-01T00:00:00Z"), "{error}");
+    }
+}
+
+/// With one client throughout, which could resume its session and so escape the check.
+#[tokio::test]
+async fn each_handshake_heeds_what_the_file_of_lists_holds_by_then() {
+    let pki = Pki::new();
+    for (at_the_server, serial) in [(false, 10), (true, 20)] {
+        let file = pki.file(revoke(&pki.intermediate, 99));
+        let lists = at_the_server.then_some(&*file);
+        let tls = ServerTls::mutual(pki.identity(&leaf(HOST, 10)), pki.ca_file(), lists);
+        let server = Server::start(tls.unwrap()).await;
+        let policy = pki.policy().with_identity(pki.identity(&leaf("ann", 20)));
+        let policy = if at_the_server { policy } else { policy.with_crls(&file).unwrap() };
+        let http = HttpClient::builder().tls(policy).build();
+        let url = format!("https://{HOST}:{}/", server.0.local_addr().port());
+
+        for (step, (content, is_accepted)) in [
+            (revoke(&pki.intermediate, 99), true),
+            (revoke(&pki.intermediate, serial), false),
+            ("-----BEGIN X509 CRL-----".into(), false),
+            (revoke(&pki.intermediate, 99), true),
+            (revoke_until(&pki.intermediate, 99, 2021), false),
+            (revoke(&pki.intermediate, 99), true),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            // The length tells the versions apart even where the file system's clock is coarse.
+            std::fs::write(&file, content + &"\n".repeat(20 * step)).unwrap();
+            let request = http::Request::get(&url).header("connection", "close");
+            let outcome =
+                http.fetch(request.body(Default::default()).unwrap(), 1 << 20, None).await;
+            assert_eq!(outcome.is_ok(), is_accepted, "{at_the_server} {step}: {outcome:?}");
+        }
+    }
 }
 
 #[tokio::test]
