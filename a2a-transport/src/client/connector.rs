@@ -6,6 +6,8 @@ use std::time::Duration;
 use a2a_spec::{
     A2aApi, A2aError, AgentCard, AgentInterface, Binding, Connector, Dialect, ErrorKind,
 };
+use http::Uri;
+use http::uri::{Authority, Scheme};
 
 use super::remote::Remote;
 use super::{Wire, not_sent};
@@ -161,8 +163,25 @@ impl Default for Client {
 
 impl Connector for Client {
     fn connect(&self, card: &AgentCard) -> Result<Arc<dyn A2aApi>, A2aError> {
-        self.connect_to(self.select(card)?)
+        let interface = self.select(card)?;
+        if !is_bare_beside_https(interface, card) {
+            return self.connect_to(interface);
+        }
+        let url = format!("https://{}", interface.url.trim());
+        self.connect_to(&AgentInterface { url, ..interface.clone() })
     }
+}
+
+/// gRPC's `host:port` does not say whether to use TLS. If the card has HTTPS on that host, guessing
+/// plaintext would give the caller's credentials away.
+fn is_bare_beside_https(interface: &AgentInterface, card: &AgentCard) -> bool {
+    let Ok(bare) = interface.url.trim().parse::<Authority>() else { return false };
+    let mut urls = card.supported_interfaces.iter().filter_map(|it| it.url.parse::<Uri>().ok());
+    interface.binding() == Some(Binding::Grpc)
+        && urls.any(|url| {
+            url.scheme() == Some(&Scheme::HTTPS)
+                && url.host().is_some_and(|host| host.eq_ignore_ascii_case(bare.host()))
+        })
 }
 
 /// How long calls may take. The time to connect is [`HttpClient`]'s setting.

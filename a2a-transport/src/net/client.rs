@@ -139,6 +139,10 @@ impl HttpClient {
                 Protocol::Http2 => pool
                     .http2_only(true)
                     .http2_keep_alive_interval(HTTP2_PING_INTERVAL)
+                    .http2_keep_alive_timeout(HTTP2_PING_TIMEOUT)
+                    // hyper takes a connection with one stream for idle once the pool has let go
+                    // of it. One with no stream is closed before its first ping.
+                    .http2_keep_alive_while_idle(true)
                     .http2_initial_connection_window_size(HTTP2_CONNECTION_WINDOW),
             };
             pool.build(Dialer::new(Arc::clone(&self.0.route), protocol))
@@ -253,6 +257,12 @@ const HTTP1_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Finds a dead connection under an open call. gRPC servers hang up on more frequent pings.
 const HTTP2_PING_INTERVAL: Duration = Duration::from_mins(5);
+const HTTP2_PING_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// A connection whose call is still open after this long has been heard from meanwhile.
+#[cfg(all(feature = "client", feature = "grpc"))]
+pub(crate) const HTTP2_PROOF_OF_LIFE: Duration =
+    HTTP2_PING_INTERVAL.saturating_add(HTTP2_PING_TIMEOUT.saturating_mul(2));
 
 /// The most that HTTP/2 allows. Each stream has a window of its own that bounds its memory; with a
 /// small shared one, three streams that nobody reads would stall every call to their agent.

@@ -46,6 +46,9 @@ pub(super) fn unanswered(
         let message = format!("{server} requires a client certificate that it trusts: {alert:?}");
         let delivery = error.connect_info().map_or(Delivery::NotSent, |_| Delivery::Refused);
         (ErrorKind::Connection, delivery, message)
+    } else if find(&error).is_some_and(was_turned_away) {
+        let message = format!("{server} did not take the request: {reason}");
+        (ErrorKind::Connection, Delivery::Refused, message)
     } else if error.is_connect() {
         let via = if let Some(DialError::Proxy(_)) = find(&error) { " by the proxy" } else { "" };
         let message = format!("cannot connect to {server}{via}: {reason}");
@@ -64,6 +67,12 @@ pub(super) fn unanswered(
 pub(super) fn broken_body(error: hyper::Error) -> A2aError {
     let message = format!("the response broke off: {}", root_cause(&error));
     A2aError::new(ErrorKind::Connection, message).with_source(error)
+}
+
+/// HTTP/2's two promises that a request was not processed. h2 passes a GOAWAY on only to the
+/// streams after the last that the server took.
+fn was_turned_away(error: &h2::Error) -> bool {
+    error.is_remote() && (error.is_go_away() || error.reason() == Some(h2::Reason::REFUSED_STREAM))
 }
 
 /// In TLS 1.3 the server's verdict on our certificate comes after the handshake, so it may arrive

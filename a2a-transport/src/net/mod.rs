@@ -22,6 +22,8 @@ mod tls;
 #[cfg(feature = "server")]
 pub use body::read_request;
 pub use body::{BodyError, MAX_BODY_BYTES, read_body};
+#[cfg(all(feature = "client", feature = "grpc"))]
+pub(crate) use client::HTTP2_PROOF_OF_LIFE;
 pub use public::{is_loopback_host, is_public_address};
 pub use secrets::SentSecrets;
 pub use tls::{ClientCertificate, Identity, ServerTls, TlsError};

@@ -68,6 +68,7 @@ impl GrpcWire {
             ended,
             limit: self.max_reply_bytes,
             on_activity,
+            pulse: None,
         })
     }
 }

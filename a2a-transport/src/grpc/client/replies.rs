@@ -9,13 +9,14 @@ use bytes::{Buf, Bytes, BytesMut};
 use futures_util::Stream;
 use http_body::Body;
 use serde::Serialize;
+use tokio::time::{Instant, Interval, interval_at};
 
 use crate::client::invalid_reply;
 use crate::grpc::convert::Proto;
 use crate::grpc::framing::{PREFIX_BYTES, Prefix, decode};
 use crate::grpc::messages as pb;
 use crate::grpc::status::outcome;
-use crate::net::ResponseBody;
+use crate::net::{HTTP2_PROOF_OF_LIFE, ResponseBody};
 
 /// It stands in for `tonic::Streaming`, which would take the body away from the protocol log and
 /// mix our own failures with the server's, though only the server's can prove a refusal.
@@ -28,6 +29,8 @@ pub(super) struct Replies {
     /// The most bytes in one message.
     pub(super) limit: usize,
     pub(super) on_activity: Option<OnActivity>,
+    /// Started when a stream first has to wait.
+    pub(super) pulse: Option<Interval>,
 }
 
 impl Replies {
@@ -79,6 +82,16 @@ impl Replies {
         Poll::Ready(Ok(None))
     }
 
+    /// Pings are gRPC's keep-alives. hyper shows only one that goes unanswered, by failing the
+    /// body, so a body that has lasted long enough counts as activity.
+    fn poll_pulse(&mut self, cx: &mut Context<'_>) {
+        let every = HTTP2_PROOF_OF_LIFE;
+        let pulse = self.pulse.get_or_insert_with(|| interval_at(Instant::now() + every, every));
+        while pulse.poll_tick(cx).is_ready() {
+            self.on_activity.iter().for_each(OnActivity::notify);
+        }
+    }
+
     fn take_buffered(&mut self) -> Result<Option<Bytes>, A2aError> {
         let limit = self.limit;
         match Prefix::of(&self.buffer) {
@@ -101,8 +114,11 @@ impl Stream for Replies {
     type Item = Result<StreamResponse, A2aError>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let message = ready!(self.poll_message(cx)).transpose();
-        let event = message.map(|message| self.read::<pb::StreamResponse, _>(message?));
+        let Poll::Ready(message) = self.poll_message(cx) else {
+            self.poll_pulse(cx);
+            return Poll::Pending;
+        };
+        let event = message.transpose().map(|message| self.read::<pb::StreamResponse, _>(message?));
         self.ended |= matches!(event, Some(Err(_)));
         Poll::Ready(event)
     }

@@ -1,5 +1,6 @@
 //! What is particular to gRPC. The suite that all bindings share covers the rest.
 
+mod connection;
 mod peers;
 mod requests;
 mod round_trip;
