@@ -84,7 +84,12 @@ impl ServiceBuilder {
     }
 
     /// Checks the settings.
-    pub fn build(mut self) -> Result<A2aService, ServiceError> {
+    pub fn build(self) -> Result<A2aService, ServiceError> {
+        self.build_given(is_compiled)
+    }
+
+    /// `is_compiled` is a parameter because the tests are built with every binding.
+    fn build_given(mut self, is_compiled: fn(Binding) -> bool) -> Result<A2aService, ServiceError> {
         let settings = &mut self.settings;
         settings.public_url = settings.public_url.as_deref().map(public_url).transpose()?;
         if let Some(binding) = settings.bindings.iter().find(|it| !is_compiled(**it)) {
@@ -166,4 +171,19 @@ fn public_url(text: &str) -> Result<String, ServiceError> {
 fn is_plain_segment(segment: &str) -> bool {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
     !matches!(segment, "" | "." | "..") && segment.bytes().all(is_plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_feature_is_named() {
+        let without_grpc = |bindings: &[Binding]| {
+            A2aService::builder().bindings(bindings.to_vec()).build_given(|it| it != Binding::Grpc)
+        };
+        assert!(without_grpc(&[Binding::Rest]).is_ok());
+        let error = without_grpc(&[Binding::Rest, Binding::Grpc]).map(drop).unwrap_err();
+        assert_eq!(error.to_string(), "serving GRPC needs the `grpc` feature of a2a-transport");
+    }
 }

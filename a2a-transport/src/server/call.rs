@@ -58,7 +58,7 @@ impl Call {
 
     /// Checks that the request's `A2A-Version` is the dialect in which it is written.
     pub(crate) fn speak(&mut self, dialect: Dialect) -> Result<(), A2aError> {
-        let stated = self.stated_version();
+        let stated = stated_version(&self.uri, self.received_headers());
         let fits = match stated.as_deref() {
             Some(version) => Dialect::from_version(version) == Some(dialect),
             None => dialect == Dialect::V03 || self.site.settings.assume_v1,
@@ -138,16 +138,17 @@ impl Call {
     pub(crate) fn serves_v03(&self) -> bool {
         self.site.serves_v03()
     }
+}
 
-    fn stated_version(&self) -> Option<Cow<'_, str>> {
-        let in_header = self.received_headers().get(headers::VERSION).map(HeaderValue::as_bytes);
-        let in_query = || {
-            let mut pairs = form_urlencoded::parse(self.uri.query()?.as_bytes());
-            Some(pairs.find(|(name, _)| name.eq_ignore_ascii_case(headers::VERSION.as_str()))?.1)
-        };
-        let is_set = |version: &Cow<'_, str>| !version.trim().is_empty();
-        in_header.map(String::from_utf8_lossy).filter(is_set).or_else(in_query).filter(is_set)
-    }
+/// The request's `A2A-Version`, from its header or else its query.
+pub(super) fn stated_version<'a>(uri: &'a Uri, sent: &'a HeaderMap) -> Option<Cow<'a, str>> {
+    let in_header = sent.get(headers::VERSION).map(HeaderValue::as_bytes);
+    let in_query = || {
+        let mut pairs = form_urlencoded::parse(uri.query()?.as_bytes());
+        Some(pairs.find(|(name, _)| name.eq_ignore_ascii_case(headers::VERSION.as_str()))?.1)
+    };
+    let is_set = |version: &Cow<'_, str>| !version.trim().is_empty();
+    in_header.map(String::from_utf8_lossy).filter(is_set).or_else(in_query).filter(is_set)
 }
 
 /// Who is calling, with which extensions and in which trace.

@@ -2,19 +2,19 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use a2a_spec::v03::V03;
 use a2a_spec::{A2aError, AgentCard, AgentInterface, Binding, Dialect, ErrorKind};
 use http::header::{
-    CACHE_CONTROL, CONTENT_TYPE, ETAG, HOST, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED,
+    CACHE_CONTROL, CONTENT_TYPE, ETAG, HOST, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED, VARY,
 };
 use http::request::Parts;
 use http::uri::{Authority, Scheme};
 use http::{HeaderMap, Response, StatusCode, Uri};
 
+use super::call::stated_version;
 use super::site::{Hosted, Site};
 use crate::auth::declare_security;
 use crate::listener::marks::Encrypted;
-use crate::{Body, failure};
+use crate::{Body, failure, headers};
 
 pub(super) fn serve(site: &Site, agent: &Hosted, head: &Parts) -> Response<Body> {
     respond(site, agent, head).unwrap_or_else(|error| failure::response(&error))
@@ -24,7 +24,10 @@ fn respond(site: &Site, agent: &Hosted, head: &Parts) -> Result<Response<Body>, 
     let encrypted = head.extensions.get::<Encrypted>().is_some();
     let mut card = agent.card.clone();
     complete(site, agent, &public_url(site, &head.uri, &head.headers, encrypted)?, &mut card);
-    let json = serde_json::to_vec(&V03(&card)).map_err(A2aError::internal)?;
+    // Strict readers of 1.0 refuse the keys of 0.3, whose clients state no version.
+    let stated = stated_version(&head.uri, &head.headers).and_then(|it| Dialect::from_version(&it));
+    let json = serde_json::to_vec(&stated.unwrap_or(Dialect::V03).wire(&card))
+        .map_err(A2aError::internal)?;
 
     let mut hasher = DefaultHasher::new();
     hasher.write(&json);
@@ -32,6 +35,7 @@ fn respond(site: &Site, agent: &Hosted, head: &Parts) -> Result<Response<Body>, 
     let modified = httpdate::fmt_http_date(site.started);
     let response = Response::builder()
         .header(CACHE_CONTROL, "max-age=300")
+        .header(VARY, headers::VERSION)
         .header(ETAG, &etag)
         .header(LAST_MODIFIED, &modified);
     if is_unchanged(&head.headers, &etag, &modified) {

@@ -30,14 +30,20 @@ async fn an_unchanged_card_is_not_sent_again() {
 #[tokio::test]
 async fn the_card_offers_what_is_served_and_nothing_else_is() {
     let api = || AgentServer::new(card(), Echo).api();
-    let both =
-        json_of(&Rig::with(Via::V03, card(), api(), |it| it).await.raw(GET_CARD, &[], "").await);
+    let rig = Rig::with(Via::V03, card(), api(), |it| it).await;
+    let unstated = [("a2a-version", "")];
+    let both = json_of(&rig.raw(GET_CARD, &unstated, "").await);
     assert_eq!(both["url"], both["supportedInterfaces"][0]["url"], "what a 0.3 client reads");
+    let in_query = format!("{GET_CARD}?A2A-Version=1.0");
+    for newer in [rig.raw(GET_CARD, &[], "").await, rig.raw(&in_query, &unstated, "").await] {
+        assert_eq!(json_of(&newer), serde_json::json!(rig.card), "what a strict reader takes");
+        assert_eq!(newer.headers()["vary"], "a2a-version");
+    }
 
     let rig = Rig::with(Via::Rest, card(), api(), |it| it.bindings([Binding::Rest])).await;
     let offered = Vec::from_iter(rig.card.supported_interfaces.iter().map(|it| it.binding()));
     assert_eq!(offered, [Some(Binding::Rest)]);
-    assert_eq!(json_of(&rig.raw(GET_CARD, &[], "").await).get("url"), None);
+    assert_eq!(json_of(&rig.raw(GET_CARD, &unstated, "").await).get("url"), None);
     for request in ["POST /", "POST /lf.a2a.v1.A2AService/GetTask"] {
         assert_eq!(rig.raw(request, &[], "{}").await.status(), 404);
     }
