@@ -9,6 +9,7 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
+use http::request::Parts;
 use http::{HeaderMap, StatusCode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use workflow_engine::Event;
 use workflow_engine::journal::{RunSummary, RunView, StepView, StoredRun};
 
-use super::guard::Visitor;
+use super::guard::{Visitor, lapse};
 use super::{ApiError, Inquiry, Shared};
 use crate::LiveRuns;
 
@@ -45,9 +46,9 @@ pub(super) async fn stream(
     visitor: Extension<Visitor>,
     Path(id): Path<String>,
     options: Result<Query<Options>, QueryRejection>,
-    headers: HeaderMap,
+    request: Parts,
 ) -> Result<Response, ApiError> {
-    let (with_progress, sent) = (options?.progress, last_event_id(&headers)?);
+    let (with_progress, sent) = (options?.progress, last_event_id(&request.headers)?);
     let permit = console.streams.clone().try_acquire_owned().map_err(|_| {
         ApiError::unavailable(format!("{MAX_STREAMS} event streams are open already"))
     })?;
@@ -70,6 +71,7 @@ pub(super) async fn stream(
     }
     let items = stream::unfold((watcher, None), Watcher::next).flat_map(stream::iter);
     let items = items.take_until(console.stopping.clone().cancelled_owned());
+    let items = items.take_until(lapse(console, request, visitor.0.caller));
     Ok(sse::response(items, KEEP_ALIVE, Item::write).into_response())
 }
 

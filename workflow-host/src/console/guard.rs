@@ -1,6 +1,8 @@
 //! Who is let in, from where, and what the browser may do with the reply.
 
 use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use a2a_spec::{A2aError, Caller, ErrorKind};
 use a2a_transport::MAX_MESSAGE_BYTES;
@@ -10,11 +12,12 @@ use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use http::header::{HOST, ORIGIN, WWW_AUTHENTICATE};
+use http::request::Parts;
 use http::uri::Authority;
 use http::{StatusCode, Uri};
 use workflow_engine::Runs;
 
-use super::{ApiError, Shared};
+use super::{ApiError, Console, Shared};
 
 /// Whoever made a request, with the runs that exist for them.
 #[derive(Clone)]
@@ -52,6 +55,17 @@ pub(super) async fn authenticate(State(console): Shared, request: Request, next:
             ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "bad_request", error).into_response()
         }
         Err(error) => ApiError::bad_request(error).into_response(),
+    }
+}
+
+/// Ends once `request` would no longer be let in as `caller`, as when its token has expired.
+pub(super) async fn lapse(console: Arc<Console>, request: Parts, caller: Option<Caller>) {
+    let Some(authenticator) = &console.authenticator else { return std::future::pending().await };
+    loop {
+        tokio::time::sleep(RECHECK).await;
+        if authenticator.authenticate(&request).await.ok() != caller {
+            return;
+        }
     }
 }
 
@@ -108,6 +122,8 @@ fn turn_away(authenticator: &dyn Authenticator, error: &A2aError) -> Response {
         _ => ApiError::unavailable(error.message()).into_response(),
     }
 }
+
+const RECHECK: Duration = Duration::from_secs(10);
 
 const SECURITY_HEADERS: [(&str, &str); 5] = [
     (

@@ -1,9 +1,20 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use a2a_spec::{A2aError, Caller, ErrorKind};
+use a2a_transport::auth::Authenticator;
+use async_trait::async_trait;
+use futures_util::StreamExt;
 use http::Request;
+use http::request::Parts;
 use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use workflow_host::console::Console;
 
 use super::{Visit, call, send};
-use crate::support::{Bench, LOOK_AND_MEND, PROBE_AND_FIELD, assert_holds};
+use crate::support::{Bench, LOOK_AND_MEND, PROBE_AND_FIELD, assert_holds, soon};
 
 async fn parked(adjust: impl Fn(Console) -> Console) -> (Visit, String) {
     let bench = Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD);
@@ -79,5 +90,55 @@ async fn the_page_and_the_api_answer_only_to_their_own_names() {
             let policy = format!("{:?}", response.headers()["content-security-policy"]);
             assert_holds(&policy, "default-src 'none'");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_stream_ends_once_its_token_is_no_longer_taken() {
+    let token = Arc::new(Expiring::default());
+    let (visit, run) = parked(|console| console.authenticator(token.clone())).await;
+    let mut events = visit.stream(&format!("{run}/events?progress=true"), "").await;
+    skip(Duration::from_hours(1)).await;
+    assert_eq!(visit.post(&format!("{run}/cancel"), json!({})).await.0, 204);
+    let tells_of_it = |data: &[u8]| String::from_utf8_lossy(data).contains(r#""cancelled""#);
+    while !tells_of_it(&soon(events.next()).await.expect("a good token keeps it open").data) {}
+
+    token.0.store(true, Ordering::Relaxed);
+    skip(Duration::from_secs(10)).await;
+    soon(events.count()).await;
+}
+
+#[tokio::test]
+async fn a_body_has_five_minutes_to_arrive() {
+    let (visit, _) = parked(|console| console).await;
+    let mut tcp = TcpStream::connect(visit.origin.trim_start_matches("http://")).await.unwrap();
+    let head = "POST /console/api/runs HTTP/1.1\r\nhost: localhost\r\ncaller: alice\r\n\
+        connection: close\r\nexpect: 100-continue\r\ncontent-length: 9\r\n\r\n";
+    tcp.write_all(head.as_bytes()).await.unwrap();
+    soon(tcp.read_u8()).await.expect("the word to go on");
+
+    skip(Duration::from_mins(5)).await;
+    let mut reply = String::new();
+    soon(tcp.read_to_string(&mut reply)).await.unwrap();
+    assert_holds(&reply, "the request took over 300s");
+}
+
+/// Moves the clock on, and leaves it running for the sockets.
+async fn skip(time: Duration) {
+    tokio::time::pause();
+    tokio::time::advance(time).await;
+    tokio::time::resume();
+}
+
+#[derive(Default)]
+struct Expiring(AtomicBool);
+
+#[async_trait]
+impl Authenticator for Expiring {
+    async fn authenticate(&self, _: &Parts) -> Result<Caller, A2aError> {
+        if self.0.load(Ordering::Relaxed) {
+            return Err(A2aError::new(ErrorKind::Unauthenticated, "the token has expired"));
+        }
+        Ok("alice".into())
     }
 }
