@@ -34,6 +34,12 @@ impl<T: Clone> Cache<T> {
         cell.get_or_init(|| Box::pin(fetch())).await.value.clone()
     }
 
+    #[cfg(feature = "jwt")]
+    pub(crate) fn is_fetching(&self) -> bool {
+        let current = self.0.lock();
+        !current.initialized() && Arc::strong_count(&current) > 1
+    }
+
     pub(crate) fn forget_if(&self, is_bad: impl FnOnce(&T) -> bool) {
         let mut current = self.0.lock();
         if current.get().is_some_and(|lease| is_bad(&lease.value)) {

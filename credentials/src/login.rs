@@ -41,10 +41,10 @@ impl LoginError {
         }
     }
 
-    /// Whether the server turned the credentials down, so that trying again will not help.
+    /// Whether trying again at once would do harm.
     fn is_rejection(&self) -> bool {
         match self {
-            Self::Status(status) => matches!(status.as_u16(), 400 | 401 | 403),
+            Self::Status(status) => matches!(status.as_u16(), 400 | 401 | 403 | 429),
             Self::OAuth(_) => true,
             Self::Unanswered(_) | Self::BadReply(_) => false,
         }
@@ -104,7 +104,8 @@ pub(crate) async fn send(
     let reply = http.fetch(request, limit, Some(deadline)).await.map_err(LoginError::Unanswered)?;
     let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
     match (reply.status(), OAUTH_ERRORS.into_iter().find(|code| body["error"] == *code)) {
-        (StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED, Some(code)) => {
+        // The standard says 400 or 401. Servers also use 403, and some refuse with 200.
+        (status, Some(code)) if matches!(status.as_u16(), 200 | 400 | 401 | 403) => {
             Err(LoginError::OAuth(code))
         }
         (status, _) if !status.is_success() => Err(LoginError::Status(status)),
@@ -132,8 +133,10 @@ pub(crate) const JSON: &str = "application/json";
 pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
 pub(crate) const BEARER: &str = "Bearer ";
 
-/// RFC 6749, section 5.2. Nothing else of a refusal is passed on, since it may quote a secret.
-const OAUTH_ERRORS: [&str; 6] = [
+/// From RFC 6749 and 8707. Nothing else of a refusal is passed on, since it may quote a secret.
+const OAUTH_ERRORS: [&str; 8] = [
+    "access_denied",
+    "invalid_target",
     "invalid_request",
     "invalid_client",
     "invalid_grant",

@@ -7,6 +7,7 @@ use a2a_files::{Problems, near_miss, same_word};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::{HeaderName, HeaderValue, Method, Uri};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::SecretString;
 use url::Url;
 
@@ -107,10 +108,7 @@ impl<'t> Entry<'t, '_> {
         }
         let authorization = match self.text("client_auth")?.unwrap_or("basic") {
             word if same_word(word, "basic") => {
-                // RFC 6749, section 2.3.1: both are form-encoded first.
-                let [id, secret] = [id, secret].map(|text| {
-                    String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()))
-                });
+                let [id, secret] = [id, secret].map(|text| utf8_percent_encode(text, IN_BASIC));
                 secret_header("Basic ", &BASE64_STANDARD.encode(format!("{id}:{secret}")))
             }
             word if same_word(word, "body") => {
@@ -172,6 +170,11 @@ impl<'t> Entry<'t, '_> {
         self.0.get(key).unwrap_or(self.0).problem("bad_value", &format!("must be {expected}"))
     }
 }
+
+/// RFC 6749 has both form-encoded first. Some servers then take `+` for itself and some decode
+/// nothing, so a space is `%20` and no more is escaped than must be.
+const IN_BASIC: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'*');
 
 /// The code of the problem with an entry that lacks a field.
 pub(super) const INCOMPLETE: &str = "missing_key";

@@ -153,8 +153,8 @@ impl ClientCredentials {
             return Err(LoginError::BadReply("holds a token that is not a bearer token"));
         }
         let token = text(&reply["access_token"]).ok_or(LoginError::BadReply("holds no token"))?;
-        let seconds = text(&reply["expires_in"]).and_then(|seconds| seconds.parse().ok());
-        let lifetime = seconds.map_or(self.lifetime, Duration::from_secs);
+        let seconds = text(&reply["expires_in"]).and_then(|it| it.parse::<f64>().ok());
+        let lifetime = seconds.map_or(self.lifetime, |it| Duration::from_secs(it as u64));
         Ok((header(prefix, &token)?, login::usable_part(lifetime)))
     }
 }

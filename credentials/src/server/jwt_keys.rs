@@ -1,20 +1,23 @@
 //! The keys that may sign a caller's token.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use a2a_files::{Document, Problem, read_pem_or_der};
 use a2a_spec::{A2aError, Delivery, ErrorKind};
 use a2a_transport::net::{HttpClient, is_loopback_host};
 use bytes::Bytes;
 use http::{Request, Uri};
-use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::jwk::{Jwk, KeyOperations, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::Instant;
 
+use crate::CredentialsError;
 use crate::cache::{Cache, Lease};
 
 /// The keys that may sign a caller's token. A token never chooses where they come from.
@@ -28,6 +31,19 @@ enum Origin {
 type Keys = Arc<[Key]>;
 
 impl JwtKeys {
+    /// Reads a file that holds an RSA, EC or Ed25519 public key in PEM, or a JWK set.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, CredentialsError> {
+        let (name, bytes) = (path.as_ref().display().to_string(), read_pem_or_der(path)?);
+        let keys = match str::from_utf8(&bytes).ok().filter(|text| text.contains("-----BEGIN ")) {
+            Some(pem) => Self::from_text(pem),
+            None => {
+                let set = Document::parse(&name, bytes)?;
+                read_set(set.root().json().as_bytes()).map(|keys| Self(Origin::Fixed(keys)))
+            }
+        };
+        keys.map_err(|error| Problem::new("bad_value", error.to_string()).in_file(&name).into())
+    }
+
     /// An RSA, EC or Ed25519 public key in PEM, or a JWK set.
     pub fn from_text(text: &str) -> Result<Self, JwtKeyError> {
         if text.trim_start().starts_with('{') {
@@ -118,10 +134,15 @@ struct Published {
 
 impl Published {
     async fn current(&self, wanted: Option<&str>) -> Result<Keys, A2aError> {
-        self.cache.forget_if(|(keys, asked)| {
-            let lacks = |id| !keys.iter().any(|key| key.id.as_deref() == Some(id));
-            wanted.is_some_and(lacks) && asked.elapsed() >= MIN_PAUSE
-        });
+        let lacks =
+            |keys: &Keys| wanted.is_some() && !keys.iter().any(|it| it.id.as_deref() == wanted);
+        self.cache.forget_if(|(keys, asked)| lacks(keys) && asked.elapsed() >= MIN_PAUSE);
+        // An issuer that hangs holds up the one caller who asks it, and not all the others.
+        if self.cache.is_fetching()
+            && let Some(keys) = self.last_usable().filter(|keys| !lacks(keys))
+        {
+            return Ok(keys);
+        }
         let (keys, _) = self.cache.get(|| self.refresh()).await;
         if keys.is_empty() {
             let error = A2aError::new(ErrorKind::Unavailable, "tokens cannot be verified just now");
@@ -138,13 +159,14 @@ impl Published {
             }
             Err(error) => {
                 tracing::warn!("{error}");
-                let (keys, fetched) = self.last_good.lock().clone();
-                Self::lease(
-                    if fetched.elapsed() < MAX_STALE { keys } else { Keys::default() },
-                    MIN_PAUSE,
-                )
+                Self::lease(self.last_usable().unwrap_or_default(), MIN_PAUSE)
             }
         }
+    }
+
+    fn last_usable(&self) -> Option<Keys> {
+        let (keys, fetched) = &*self.last_good.lock();
+        (fetched.elapsed() < MAX_STALE).then(|| Arc::clone(keys))
     }
 
     fn lease(keys: Keys, lifetime: Duration) -> Lease<(Keys, Instant)> {
@@ -169,7 +191,8 @@ fn read_set(json: &[u8]) -> Result<Keys, JwtKeyError> {
     let read = |member: &Value| {
         let jwk: Jwk = serde_json::from_value(member.clone()).ok()?;
         let key = DecodingKey::from_jwk(&jwk).ok()?;
-        let signs = jwk.common.public_key_use.is_none_or(|it| it == PublicKeyUse::Signature);
+        let signs = jwk.common.public_key_use.is_none_or(|it| it == PublicKeyUse::Signature)
+            && jwk.common.key_operations.is_none_or(|it| it.contains(&KeyOperations::Verify));
         let algorithm = member["alg"].as_str().map(Into::into);
         (signs && key.family() != AlgorithmFamily::Hmac).then_some(Key {
             key,

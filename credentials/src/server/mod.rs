@@ -80,8 +80,9 @@ fn bearer_scheme(format: &str) -> SecurityScheme {
     })
 }
 
+/// RFC 6750 wants a parameter after the scheme.
 fn bearer_challenge() -> Option<HeaderValue> {
-    Some(HeaderValue::from_static("Bearer"))
+    Some(HeaderValue::from_static(r#"Bearer realm="a2a""#))
 }
 
 fn unauthenticated(message: impl Into<String>) -> A2aError {

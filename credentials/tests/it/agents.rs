@@ -8,7 +8,10 @@ use a2a_spec::{
     async_trait,
 };
 use a2a_transport::net::HttpClient;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use credentials::{AuthProvider, AuthenticatingConnector, BoxError, Credentials, SecretKey};
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use http::HeaderMap;
 use parking_lot::Mutex;
@@ -206,8 +209,7 @@ async fn oauth_client_credentials_ask_for_the_scopes_of_the_card() {
         ),
     ] {
         let issuer = Recorder::always(200, reply).await;
-        let entry = json!({"token_url": issuer.url, "client_id": "id", "client_secret": "a:b"});
-        let file = json!({"A": {"oauth": extend(entry, fields)}});
+        let file = json!({"A": {"oauth": extend(oauth(&issuer, "a:b"), fields)}});
         let agent = Agent::new(json!([{"oauth": ["read", "write"]}]), &file);
 
         for (seconds, logins) in [(0, 1), (700, 1), (270, 2)] {
@@ -222,14 +224,43 @@ async fn oauth_client_credentials_ask_for_the_scopes_of_the_card() {
 }
 
 #[tokio::test]
-async fn an_oauth_refusal_gives_its_code_and_none_of_its_words() {
-    let reply = r#"{"error":"invalid_scope","error_description":"planted"}"#;
-    let issuer = Recorder::always(400, reply).await;
-    let entry = json!({"token_url": issuer.url, "client_id": "id", "client_secret": "planted"});
+async fn an_oauth_refusal_gives_its_code_and_none_of_its_words_and_is_not_repeated_at_once() {
+    for (status, code, expected) in [
+        (400, "invalid_scope", "`invalid_scope`"),
+        (403, "access_denied", "`access_denied`"),
+        (200, "invalid_client", "`invalid_client`"),
+        (429, "planted", "HTTP 429"),
+    ] {
+        let reply = json!({"error": code, "error_description": "planted"}).to_string();
+        let issuer = Recorder::always(status, &reply).await;
+        let agent = Agent::with_entry(oauth(&issuer, "planted"));
 
-    let error = Agent::with_entry(entry).headers().await.unwrap_err().to_string();
+        let error = agent.headers().await.unwrap_err().to_string();
 
-    assert!(error.contains("`invalid_scope`") && !error.contains("planted"), "{error}");
+        assert!(error.contains(expected) && !error.contains("planted"), "{error}");
+        assert!(agent.headers().now_or_never().is_some_and(|again| again.is_err()));
+    }
+}
+
+#[tokio::test]
+async fn an_oauth_secret_reads_the_same_whether_or_not_the_server_takes_plus_for_a_space() {
+    let issuer = Recorder::always(200, r#"{"access_token":"t"}"#).await;
+    Agent::with_entry(oauth(&issuer, "a b+c~密")).headers().await.unwrap();
+    let expected = format!("Basic {}", BASE64_STANDARD.encode("id:a%20b%2Bc~%E5%AF%86"));
+    assert_eq!(issuer.requests()[0].0.headers["authorization"], expected);
+}
+
+#[tokio::test]
+async fn an_oauth_tokens_life_is_read_in_any_spelling() {
+    for life in ["300", "300.0", "299.7", r#""300""#, "-1"] {
+        let reply = format!(r#"{{"access_token":"t","expires_in":{life}}}"#);
+        let issuer = Recorder::always(200, &reply).await;
+        let agent = Agent::with_entry(oauth(&issuer, "s"));
+        agent.headers().await.unwrap();
+        skip(300).await;
+        agent.headers().await.unwrap();
+        assert_eq!(issuer.requests().len(), 2, "{life}");
+    }
 }
 
 #[tokio::test]
@@ -260,6 +291,10 @@ async fn numbered_tokens() -> Recorder {
 
 fn login(server: &Recorder) -> Value {
     json!({"login_url": server.url, "username": "admin", "password": ENCRYPTED})
+}
+
+fn oauth(issuer: &Recorder, secret: &str) -> Value {
+    json!({"token_url": issuer.url, "client_id": "id", "client_secret": secret})
 }
 
 fn extend(mut object: Value, more: Value) -> Value {

@@ -2,6 +2,7 @@
 
 use a2a_transport::net::HttpClient;
 use credentials::server::{Jwt, JwtKeys};
+use futures_util::FutureExt;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp};
 use rcgen::KeyPair;
@@ -106,4 +107,45 @@ async fn published_keys_rotate_and_outlast_an_outage() {
     assert!(new.gets_in(&jwt).await);
     skip(24 * 3600).await;
     assert!(new.present(&jwt, "sub", json!("ann")).await.starts_with("503"));
+}
+
+#[tokio::test]
+async fn a_fetch_under_way_holds_up_no_caller_whose_key_is_known() {
+    let issuer = Issuer::new("1").0;
+    let server = Recorder::always(200, &issuer.key_set()).await;
+    let keys = JwtKeys::from_url(server.url.parse().unwrap(), HttpClient::new()).await.unwrap();
+    let jwt = Jwt::new(keys, "us");
+    skip(600).await;
+
+    let mut fetching = Box::pin(issuer.gets_in(&jwt));
+    assert_eq!((&mut fetching).now_or_never(), None);
+    assert_eq!(issuer.gets_in(&jwt).now_or_never(), Some(true));
+    assert!(fetching.await);
+}
+
+#[tokio::test]
+async fn a_file_of_keys_is_read_as_people_save_it_or_refused_at_its_fault() {
+    let (issuer, pem) = Issuer::new("1");
+    let folder = tempfile::tempdir().unwrap();
+    let load = |bytes: Vec<u8>| {
+        std::fs::write(folder.path().join("keys"), bytes).unwrap();
+        JwtKeys::load(folder.path().join("keys")).map_err(|problems| problems.to_string())
+    };
+    let with = |member| issuer.key_set().replace(r#""kid""#, &format!(r#"{member},"kid""#));
+    for text in
+        [with(r#""key_ops":["verify"]"#), format!("Our key:\r\n{}", pem.replace('\n', "\r\n  "))]
+    {
+        let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.into(), utf16] {
+            assert!(issuer.gets_in(&Jwt::new(load(bytes).unwrap(), "us")).await);
+        }
+    }
+    for (text, expected) in [
+        ("{\"keys\": [\n{},]}".into(), "keys:2:"),
+        (with(r#""key_ops":["deriveKey"]"#), "a JWK set that holds one"),
+        (with(r#""use":"enc""#), "a JWK set that holds one"),
+    ] {
+        let error = load(text.into()).unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
 }
