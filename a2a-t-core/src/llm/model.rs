@@ -1,6 +1,7 @@
 //! Checked answers, and retries.
 
 use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -117,17 +118,27 @@ fn unfenced(content: &str) -> &str {
 
 /// How long to wait before another attempt, if one can help.
 fn pause_after(error: &Error, attempt: u32) -> Option<Duration> {
-    let number = |name| error.fact(name).and_then(|fact| fact.parse::<u64>().ok());
-    match (error.code(), number("http_status")) {
+    let is_passing = match fact(error, "should_retry") {
+        Some(advice) => advice,
+        None => matches!(fact(error, "http_status"), None | Some(408 | 409 | 429 | 500_u16..)),
+    };
+    match (error.code(), fact(error, "retry_after")) {
         (Code::LlmResponseInvalid | Code::NegotiationContentExtractFailed, _) => {
             Some(Duration::ZERO)
         }
-        (Code::LlmInvocationFailed, None | Some(408 | 409 | 429 | 500..)) => {
-            match number("retry_after") {
-                Some(seconds) => (seconds <= 60).then(|| Duration::from_secs(seconds)),
-                None => Some(Duration::from_millis(250 << attempt.min(5))),
-            }
+        (Code::LlmInvocationFailed, Some(seconds)) if is_passing => {
+            Duration::try_from_secs_f64(seconds).ok().filter(|pause| *pause <= LONGEST_PAUSE)
+        }
+        (Code::LlmInvocationFailed, None) if is_passing => {
+            Some(Duration::from_millis(250 << attempt.min(5)))
         }
         _ => None,
     }
 }
+
+fn fact<T: FromStr>(error: &Error, name: &str) -> Option<T> {
+    error.fact(name)?.parse().ok()
+}
+
+/// As in OpenAI's own clients.
+const LONGEST_PAUSE: Duration = Duration::from_mins(2);

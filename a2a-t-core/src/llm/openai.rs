@@ -1,12 +1,12 @@
 //! The chat completions API of OpenAI, which most model servers also speak.
 
 use std::fmt;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use a2a_spec::{A2aError, Json, async_trait, redact};
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderValue, Method, Uri};
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue, Method, Uri};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -128,21 +128,42 @@ impl OpenAi {
 
     fn refusal(&self, response: &http::Response<Bytes>) -> Error {
         let body: Value = serde_json::from_slice(response.body()).unwrap_or_default();
-        let mut said =
-            body["error"]["message"].as_str().or(body["error"].as_str()).unwrap_or("").to_owned();
+        let places = ["/error/message", "/error", "/0/error/message", "/message", "/detail"];
+        let said = places.iter().find_map(|place| body.pointer(place)?.as_str());
+        let mut said = said.unwrap_or_default().to_owned();
         // Servers quote a key that they refuse.
         if let Some(key) = &self.settings.api_key {
             said = said.replace(key.expose_secret(), a2a_spec::MASK);
         }
         let said: String = redact(&said).chars().take(500).collect();
-        let status = response.status();
-        let error = call_failed(Self::NAME, format!("HTTP {status} {said}").trim_end())
-            .with_fact("http_status", status.as_u16());
-        match response.headers().get(RETRY_AFTER).and_then(|wait| wait.to_str().ok()) {
-            Some(seconds) => error.with_fact("retry_after", seconds),
-            None => error,
+        let (status, headers) = (response.status(), response.headers());
+        let mut error = call_failed(Self::NAME, format!("HTTP {status} {said}").trim_end());
+        if !status.is_success() {
+            error = error.with_fact("http_status", status.as_u16());
         }
+        if let Some(advice) = header(headers, "x-should-retry") {
+            error = error.with_fact("should_retry", advice);
+        }
+        if let Some(seconds) = retry_after(headers) {
+            error = error.with_fact("retry_after", seconds);
+        }
+        error
     }
+}
+
+/// In seconds.
+fn retry_after(headers: &HeaderMap) -> Option<f64> {
+    let number = |name| header(headers, name)?.parse::<f64>().ok();
+    let until_date = || {
+        let date = httpdate::parse_http_date(header(headers, "retry-after")?).ok()?;
+        Some(date.duration_since(SystemTime::now()).ok()?.as_secs_f64())
+    };
+    let exact = number("retry-after-ms").map(|milliseconds| milliseconds / 1000.0);
+    exact.or_else(|| number("retry-after")).or_else(until_date).filter(|seconds| *seconds > 0.0)
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
 }
 
 #[async_trait]
@@ -158,22 +179,26 @@ impl Provider for OpenAi {
         if self.settings.detail_log {
             tracing::debug!(target: OpenAi::DETAIL_LOG, body = %redact(&String::from_utf8_lossy(response.body())), "the model answered");
         }
-        let ChatResponse { choices, model, usage } =
+        let ChatResponse { choices, model, usage, error } =
             serde_json::from_slice(response.body()).map_err(answer_invalid)?;
-        let Choice { message, finish_reason } =
-            choices.into_iter().next().ok_or_else(|| answer_invalid("it has no choices"))?;
-        match (finish_reason.as_deref(), message.content, message.refusal) {
+        let Choice { message, finish_reason } = match choices.into_iter().flatten().next() {
+            Some(choice) => choice,
+            // Gateways that have sent their head report the model's failure under a success.
+            None if !error.is_null() => return Err(self.refusal(&response)),
+            None => return Err(answer_invalid("it has no choices")),
+        };
+        let Answer { content, refusal } = message.unwrap_or_default();
+        let said = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        match (finish_reason.as_deref(), said(content), said(refusal)) {
             (Some("length"), ..) => Err(answer_invalid("it was cut off at the token limit")),
             (Some("content_filter"), ..) => Err(answer_invalid("a content filter withheld it")),
-            (_, Some(content), _) => Ok(Completion {
+            (_, _, Some(refusal)) => Err(answer_invalid(format_args!("it refused: {refusal:?}"))),
+            (_, None, None) => Err(answer_invalid("it has no content")),
+            (_, Some(content), None) => Ok(Completion {
                 content,
                 model: model.unwrap_or_default(),
-                usage: usage.unwrap_or_default(),
+                usage: Usage::deserialize(usage).unwrap_or_default(),
             }),
-            (_, None, Some(refusal)) => {
-                Err(answer_invalid(format_args!("it refused: {refusal:?}")))
-            }
-            (_, None, None) => Err(answer_invalid("it has no content")),
         }
     }
 }
@@ -215,20 +240,23 @@ struct NamedSchema<'a> {
     schema: &'a Json,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct ChatResponse {
-    choices: Vec<Choice>,
+    choices: Option<Vec<Choice>>,
     model: Option<String>,
-    usage: Option<Usage>,
+    /// Counts that cannot be read must not cost the answer.
+    usage: Value,
+    error: Value,
 }
 
 #[derive(Deserialize)]
 struct Choice {
-    message: Answer,
+    message: Option<Answer>,
     finish_reason: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Answer {
     content: Option<String>,
     refusal: Option<String>,

@@ -104,11 +104,13 @@ impl Variables {
             }
             _ => None,
         };
-        // As upstream, an unusable value means the default.
-        let max_chars = self
-            .text("A2AT_INPUT_TEXT_MAX_CHARS")?
-            .and_then(|it| it.parse().ok())
-            .filter(|&limit| limit > 0);
+        // Upstream takes an unusable value for the default, and one file must serve both.
+        let max_chars =
+            self.parsed("A2AT_INPUT_TEXT_MAX_CHARS", "a whole number above 0", |&it| it > 0);
+        let max_chars = max_chars.unwrap_or_else(|error| {
+            tracing::warn!("{}; the default is used", error.message());
+            None
+        });
         Ok(Settings {
             language: self.parsed("A2AT_LANGUAGE", "en-US or zh-CN", |_| true)?,
             template_root,

@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use a2a_spec::Json;
 use a2a_t_core::llm::{Assistant, Model, Providers, Request, Scripted, Settings};
@@ -151,6 +151,51 @@ async fn the_client_speaks_chat_completions_and_honours_retry_after() {
     assert_eq!(body, expected);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_failed_call_is_repeated_when_and_if_the_server_says() {
+    let in_a_year = httpdate::fmt_http_date(SystemTime::now() + Duration::from_hours(24 * 365));
+    for (status, headers, pause) in [
+        (429, &[("retry-after", "1.5")][..], Some(1500)),
+        (429, &[("retry-after", "2"), ("retry-after-ms", "1250")], Some(1250)),
+        (429, &[("retry-after", "120")], Some(120_000)),
+        (429, &[("retry-after", "121")], None),
+        (503, &[("retry-after", &in_a_year)], None),
+        (503, &[("retry-after", "0")], Some(500)),
+        (500, &[("x-should-retry", "false")], None),
+        (400, &[("x-should-retry", "true")], Some(500)),
+        (200, &[], Some(500)),
+    ] {
+        let started = tokio::time::Instant::now();
+        let busy = vec![(status, json!({ "error": { "message": "Busy" } })); 2];
+        let (answer, sent) = ask_with("A2AT_LLM_MAX_ATTEMPTS=2", busy, headers).await;
+        assert!(answer.unwrap_err().message().contains("Busy"));
+        let waited = (sent.len() == 2).then(|| started.elapsed().as_millis());
+        assert_eq!(waited, pause, "{status} {headers:?}");
+    }
+}
+
+#[tokio::test]
+async fn each_kind_of_reply_gives_its_answer_or_its_cause() {
+    let choice = |choice: Value| json!({ "choices": [choice], "usage": { "total_tokens": null } });
+    for (status, reply, expected) in [
+        (
+            200,
+            choice(json!({ "message": { "content": r#"{"ok":7}"#, "refusal": "" } })),
+            "Number(7)",
+        ),
+        (200, choice(json!({ "message": { "content": "", "refusal": "No" } })), "it refused"),
+        (200, choice(json!({ "message": { "content": null } })), "no content"),
+        (200, choice(json!({ "finish_reason": "content_filter" })), "content filter"),
+        (200, json!({ "choices": null }), "no choices"),
+        (400, json!({ "object": "error", "message": "Too long" }), "Too long"),
+        (400, json!([{ "error": { "message": "Too long" } }]), "Too long"),
+        (404, json!({ "detail": "No such model" }), "No such model"),
+    ] {
+        let answer = format!("{:?}", ask("A2AT_LLM_MAX_ATTEMPTS=1", vec![(status, reply)]).await.0);
+        assert!(answer.contains(expected), "{answer}");
+    }
+}
+
 #[tokio::test]
 async fn openai_itself_gets_the_token_limit_under_its_newer_name() {
     let (_, sent) = ask("A2AT_LLM_MAX_TOKENS=64", vec![(400, json!({}))]).await;
@@ -240,12 +285,23 @@ async fn ask(
     options: &str,
     responses: Vec<(u16, Value)>,
 ) -> (Result<Value, Error>, Vec<http::Request<Bytes>>) {
+    ask_with(options, responses, &[("retry-after", "7")]).await
+}
+
+async fn ask_with(
+    options: &str,
+    responses: Vec<(u16, Value)>,
+    headers: &[(&str, &str)],
+) -> (Result<Value, Error>, Vec<http::Request<Bytes>>) {
+    let headers =
+        Vec::from_iter(headers.iter().map(|&(name, it)| (name.to_owned(), it.to_owned())));
     let sent = Arc::new(Mutex::new(Vec::new()));
     let log = sent.clone();
     let http = move |request, _, _| {
         let (status, body) = &responses[log.lock().len()];
         log.lock().push(request);
-        let response = http::Response::builder().status(*status).header("retry-after", "7");
+        let response = http::Response::builder().status(*status);
+        let response = headers.iter().fold(response, |it, (name, value)| it.header(name, value));
         std::future::ready(Ok(response.body(Bytes::from(body.to_string())).expect("a response")))
     };
     let settings = settings(&format!("{CONFIGURED}{options}")).expect("valid settings");
