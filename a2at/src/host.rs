@@ -119,11 +119,11 @@ impl Setup {
         if let Some(policy) = &policy {
             client = policy.limit(client);
         }
-        let callbacks = self.callbacks.as_ref().map(Callbacks::url).transpose()?;
+        let callbacks = self.callbacks.as_ref().map(|it| self.connect.callbacks(it.url()?));
         let host = Host {
             control: workflow_host::control_point(
                 policy,
-                callbacks,
+                callbacks.transpose()?,
                 &cards,
                 &self.connect.http()?,
             )?,

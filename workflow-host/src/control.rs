@@ -9,20 +9,15 @@ use workflow_engine::ControlPoint;
 
 use crate::{DefaultControl, Policy, PolicyControl, RemoteControl};
 
-/// The environment variable whose value [`control_point`] sends to a callback host as a bearer
-/// token.
-pub const CALLBACKS_TOKEN_VARIABLE: &str = "A2AT_CALLBACKS_TOKEN";
-
 /// The control point for a policy, a callback host, both or neither.
 ///
-/// A policy that asks a model gets the one that its settings name.
+/// A policy that asks a model gets the one that its settings name, which trusts the CA of `http`.
 pub fn control_point(
     policy: Option<Policy>,
-    callbacks_url: Option<&str>,
+    callbacks: Option<RemoteControl>,
     cards: &[AgentCard],
     http: &HttpClient,
 ) -> Result<Arc<dyn ControlPoint>, Problems> {
-    let callbacks = callbacks_url.map(|url| remote(url, http)).transpose()?;
     let Some(policy) = policy else {
         return Ok(match callbacks {
             Some(callbacks) => Arc::new(callbacks),
@@ -38,12 +33,4 @@ pub fn control_point(
         builder = builder.model(model);
     }
     Ok(Arc::new(builder.build()?))
-}
-
-fn remote(url: &str, http: &HttpClient) -> Result<RemoteControl, Problems> {
-    let remote = RemoteControl::new(url, http.clone())?;
-    match std::env::var(CALLBACKS_TOKEN_VARIABLE) {
-        Ok(token) if !token.trim().is_empty() => remote.with_token(&token),
-        _ => Ok(remote),
-    }
 }

@@ -43,7 +43,7 @@ pub use agent::WorkflowAgent;
 pub use answers::{UnclearAnswer, answer_in_words, how_to_answer};
 pub use callbacks::{AskAPerson, CallbackCall, CallbackReply, RemoteControl};
 pub use cards::load_cards;
-pub use control::{CALLBACKS_TOKEN_VARIABLE, control_point};
+pub use control::control_point;
 pub use default_control::DefaultControl;
 pub use live::{Host, Hosts, LiveError, LiveRuns, NewRun};
 pub use policy::{Policy, PolicyControl, PolicyControlBuilder, PolicyFile};

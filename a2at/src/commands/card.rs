@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use a2a_files::Period;
 use a2a_spec::signing::CardVerifier;
-use a2a_spec::{A2aApi, AgentCard, CallContext, Connector, Delivery, ErrorKind, Text};
+use a2a_spec::{A2aApi, AgentCard, CallContext, Connector, Delivery, ErrorKind, Json, Text};
 use a2a_transport::CardResolver;
 use anyhow::Context;
 use http::{HeaderName, HeaderValue};
@@ -45,8 +45,8 @@ pub(crate) async fn run(args: Args) -> Outcome {
 }
 
 fn verifier(key_set: &Path) -> anyhow::Result<CardVerifier> {
-    let text = a2a_files::read_text(key_set)?;
-    CardVerifier::from_key_set(&text).with_context(|| key_set.display().to_string())
+    let keys: Json = a2a_files::load(key_set)?;
+    CardVerifier::from_key_set(keys.get()).with_context(|| key_set.display().to_string())
 }
 
 fn verify(verifier: &CardVerifier, card: &AgentCard) -> anyhow::Result<()> {

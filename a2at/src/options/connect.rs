@@ -1,22 +1,26 @@
-//! How to reach agents and centers.
+//! How to reach agents, centers and a callback host.
 //!
 //! Options hold paths and names only, because runs store them. Secrets come from the environment.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use a2a_spec::{Binding, Connector};
 use a2a_transport::Client;
-use a2a_transport::net::{HttpClient, Identity, ProtocolLog, TlsPolicy};
+use a2a_transport::net::{HttpClient, ProtocolLog, TlsPolicy};
 use anyhow::{Context, bail};
-use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use credentials::{AuthenticatingConnector, Credentials};
-use secrecy::SecretString;
+use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use tracing_subscriber::EnvFilter;
 use workflow_engine::centers::{
     AccountAuth, BaseUrl, BearerAuth, OrchestrationClient, RegistryClient,
 };
+use workflow_host::RemoteControl;
+
+use super::tls::{AgentTls, CallbacksTls, CenterTls, RegistryTls};
+use super::{absolute_path, secret};
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,6 +31,11 @@ pub(crate) struct ConnectOptions {
     registry: RegistryOptions,
     #[command(flatten)]
     center: CenterOptions,
+    #[command(flatten)]
+    #[command(
+        next_help_heading = "Connection to --callbacks (a token is read from A2AT_CALLBACKS_TOKEN)"
+    )]
+    callbacks: Box<CallbacksTls>,
 }
 
 impl ConnectOptions {
@@ -43,11 +52,20 @@ impl ConnectOptions {
     }
 
     pub(crate) fn registry(&self, url: &str) -> anyhow::Result<RegistryClient> {
-        self.registry.client(url, Some(&self.agents))
+        self.registry.client(url, &self.agents)
     }
 
     pub(crate) fn center(&self, url: &str) -> anyhow::Result<OrchestrationClient> {
         self.center.client(url, Some(&self.agents))
+    }
+
+    pub(crate) fn callbacks(&self, url: &str) -> anyhow::Result<RemoteControl> {
+        let http = self.callbacks.http(TlsPolicy::insecure, Some(&self.agents.tls))?;
+        let host = RemoteControl::new(url, http)?;
+        Ok(match secret("A2AT_CALLBACKS_TOKEN")? {
+            Some(token) => host.with_token(token.expose_secret())?,
+            None => host,
+        })
     }
 }
 
@@ -78,11 +96,6 @@ impl AgentOptions {
         let client = self.protocol.into_iter().fold(Client::new(http.clone()), Client::require);
         Ok(Arc::new(AuthenticatingConnector::new(client, credentials, http)))
     }
-
-    fn shared_trust(&self) -> anyhow::Result<TlsPolicy> {
-        // The insecure mode is not shared, and would only warn once more.
-        Ok(self.tls.http(TlsPolicy::strict, None)?.tls().shared_trust())
-    }
 }
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
@@ -94,9 +107,10 @@ struct RegistryOptions {
 }
 
 impl RegistryOptions {
-    fn client(&self, url: &str, agents: Option<&AgentOptions>) -> anyhow::Result<RegistryClient> {
+    fn client(&self, url: &str, agents: &AgentOptions) -> anyhow::Result<RegistryClient> {
         let base = url.parse().context("--registry")?;
-        let client = RegistryClient::new(base, self.tls.http(TlsPolicy::insecure, agents)?);
+        let http = self.tls.http(TlsPolicy::insecure, Some(&agents.tls))?;
+        let client = RegistryClient::new(base, http);
         Ok(match bearer("REGISTRY_TOKEN")? {
             Some(token) => client.with_auth(token),
             None => client,
@@ -122,7 +136,7 @@ impl CenterOptions {
         agents: Option<&AgentOptions>,
     ) -> anyhow::Result<OrchestrationClient> {
         let base: BaseUrl = url.parse().context("--center")?;
-        let http = self.tls.http(TlsPolicy::insecure, agents)?;
+        let http = self.tls.http(TlsPolicy::insecure, agents.map(|agents| &agents.tls))?;
         let client = OrchestrationClient::new(base.clone(), http.clone());
         let user = self.center_user.as_deref().filter(|user| !user.is_empty());
         Ok(match (user, secret("ORCH_PASSWORD")?, bearer("ORCH_TOKEN")?) {
@@ -136,81 +150,6 @@ impl CenterOptions {
         })
     }
 }
-
-/// Agents, the registry and the center are separate identities, each with the same TLS options.
-macro_rules! tls_options {
-    ($name:ident, $prefix:literal, $password:literal, $ca:literal, $insecure:literal) => {
-        #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
-        #[serde(default)]
-        struct $name {
-            #[arg(help = $ca)]
-            #[arg(id = concat!($prefix, "ca"), long = concat!($prefix, "ca"))]
-            #[arg(value_name = "FILE", value_parser = absolute_path())]
-            ca: Option<PathBuf>,
-            /// The client certificate to present, with its chain
-            #[arg(id = concat!($prefix, "cert"), long = concat!($prefix, "cert"))]
-            #[arg(value_name = "FILE", value_parser = absolute_path())]
-            #[arg(requires = concat!($prefix, "key"))]
-            cert: Option<PathBuf>,
-            #[arg(help = concat!("Its key; the password of an encrypted one is read from ", $password))]
-            #[arg(id = concat!($prefix, "key"), long = concat!($prefix, "key"))]
-            #[arg(value_name = "FILE", value_parser = absolute_path())]
-            #[arg(requires = concat!($prefix, "cert"))]
-            key: Option<PathBuf>,
-            /// Refuse the certificates in these revocation lists
-            #[arg(id = concat!($prefix, "crl"), long = concat!($prefix, "crl"))]
-            #[arg(value_name = "FILE", value_parser = absolute_path())]
-            crl: Option<PathBuf>,
-            #[arg(help = $insecure, conflicts_with_all = [concat!($prefix, "ca"), concat!($prefix, "crl")])]
-            #[arg(id = concat!($prefix, "insecure-tls"), long = concat!($prefix, "insecure-tls"))]
-            insecure: bool,
-        }
-
-        impl $name {
-            /// With no CA of its own, it trusts the one that `agents` have.
-            fn http(
-                &self,
-                insecure: fn() -> TlsPolicy,
-                agents: Option<&AgentOptions>,
-            ) -> anyhow::Result<HttpClient> {
-                let mut tls = match &self.ca {
-                    Some(ca) => TlsPolicy::trusted_ca(ca)?,
-                    None if self.insecure => insecure(),
-                    None => agents.map(AgentOptions::shared_trust).transpose()?.unwrap_or_default(),
-                };
-                if let (Some(cert), Some(key)) = (&self.cert, &self.key) {
-                    tls = tls.with_identity(identity(cert, key, $password)?);
-                }
-                if let Some(crl) = &self.crl {
-                    tls = tls.with_crls(crl)?;
-                }
-                Ok(HttpClient::builder().tls(tls).build())
-            }
-        }
-    };
-}
-
-tls_options!(
-    AgentTls,
-    "",
-    "A2AT_KEY_PASSWORD",
-    "Trust these certificates instead of the system's; centers trust both",
-    "INSECURE: accept certificates from any issuer"
-);
-tls_options!(
-    RegistryTls,
-    "registry-",
-    "REGISTRY_KEY_PASSWORD",
-    "Trust only these certificates",
-    "INSECURE: accept any certificate"
-);
-tls_options!(
-    CenterTls,
-    "center-",
-    "ORCH_KEY_PASSWORD",
-    "Trust only these certificates",
-    "INSECURE: accept any certificate"
-);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct LogOptions {
@@ -230,27 +169,9 @@ impl LogOptions {
     }
 }
 
-pub(super) fn identity(cert: &Path, key: &Path, password: &str) -> anyhow::Result<Identity> {
-    Ok(Identity::from_files(cert, key, secret(password)?.as_ref())?)
-}
-
-/// The value of an environment variable, decrypted if it is an `enc:` one.
-pub(super) fn secret(variable: &str) -> anyhow::Result<Option<SecretString>> {
-    let Some(value) = std::env::var_os(variable).filter(|value| !value.is_empty()) else {
-        return Ok(None);
-    };
-    let text = value.to_str().with_context(|| format!("{variable} is not UTF-8"))?;
-    Ok(Some(credentials::reveal(text, None).with_context(|| variable.to_owned())?))
-}
-
 fn bearer(variable: &str) -> anyhow::Result<Option<Arc<BearerAuth>>> {
     let token = secret(variable)?.map(|token| BearerAuth::new(&token).map(Arc::new));
     token.transpose().with_context(|| variable.to_owned())
-}
-
-/// A stored run may be resumed from another folder.
-fn absolute_path() -> impl TypedValueParser<Value = PathBuf> {
-    PathBufValueParser::new().try_map(std::path::absolute)
 }
 
 fn binding() -> impl TypedValueParser<Value = Binding> {

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use a2a_transport::auth::{Authenticator, MutualTls};
-use a2a_transport::net::{HttpClient, ServerTls};
+use a2a_transport::net::{HttpClient, ServerTls, TlsPolicy};
 use a2a_transport::{A2aService, Exposure, Listener, ServiceBuilder};
 use anyhow::{Context, bail, ensure};
 use credentials::server::{AnyOf, ApiKeys, BearerTokens, CallerSecrets, Jwt, JwtKeys};
 use http::HeaderName;
 
-use super::connect::{identity, secret};
+use super::secret;
+use super::tls::identity;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Listening")]
@@ -40,6 +41,9 @@ pub(crate) struct ListenOptions {
     /// A public key in PEM, or a JWK set
     #[arg(long, value_name = "FILE|URL", requires = "jwt_audience")]
     jwt_keys: Option<String>,
+    /// Trust only these certificates for the URL of --jwt-keys
+    #[arg(long, value_name = "FILE", requires = "jwt_keys")]
+    jwt_keys_ca: Option<PathBuf>,
     /// Require this issuer of JWTs
     #[arg(long, value_name = "ISS", requires = "jwt_audience")]
     jwt_issuer: Option<String>,
@@ -127,10 +131,13 @@ impl ListenOptions {
             (None, Some(secret)) => JwtKeys::from_secret(&secret).context("A2AT_JWT_SECRET"),
             (Some(url), None) if url.contains("://") => {
                 let url = url.parse().context("--jwt-keys")?;
-                JwtKeys::from_url(url, HttpClient::new()).await.context("--jwt-keys")
+                let tls = self.jwt_keys_ca.as_ref().map(TlsPolicy::trusted_ca).transpose()?;
+                let http = HttpClient::builder().tls(tls.unwrap_or_default()).build();
+                JwtKeys::from_url(url, http).await.context("--jwt-keys")
             }
             (Some(path), None) => {
-                JwtKeys::from_text(&a2a_files::read_text(path)?).context(path.clone())
+                ensure!(self.jwt_keys_ca.is_none(), "--jwt-keys-ca is for keys at a URL");
+                Ok(JwtKeys::load(path)?)
             }
             _ => bail!("--jwt-audience needs either --jwt-keys or A2AT_JWT_SECRET"),
         }

@@ -15,11 +15,13 @@ async fn a_token_gets_in_with_the_right_key_audience_and_issuer() {
     write("key.pem", format!("-----BEGIN PUBLIC KEY-----\n{KEY}\n-----END PUBLIC KEY-----\n"));
     let set = json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "x": KEY_IN_A_SET}]});
     let keys = Router::new().fallback(async move || axum::Json(set));
-    let issuer = pki.serve("public.pem", false, keys).await;
+    let issuer = pki.serve("public.pem", false, keys.clone()).await;
+    let private = pki.serve("server.pem", false, keys).await;
 
     for (options, secret, token, refusal) in [
         ("us --jwt-keys key.pem --jwt-issuer idp", "", SIGNED, None),
         (&format!("us --jwt-keys {}", issuer.url()), "", SIGNED, None),
+        (&format!("us --jwt-keys {} --jwt-keys-ca ca.pem", private.url()), "", SIGNED, None),
         ("us", SECRET, HASHED, None),
         ("us --jwt-keys key.pem", "", HASHED, Some("not signed by a trusted key")),
         ("them --jwt-keys key.pem", "", SIGNED, Some("another audience")),
@@ -35,6 +37,8 @@ async fn a_token_gets_in_with_the_right_key_audience_and_issuer() {
         let stderr = pki.run(&send).await.exits(refusal.is_some().into()).stderr;
         assert!(stderr.contains(refusal.unwrap_or_default()), "{options}: {stderr}");
     }
+    let untrusted = format!("mock --listen 0 --jwt-audience us --jwt-keys {}", private.url());
+    assert!(pki.run(&untrusted).await.exits(2).stderr.contains("UnknownIssuer"));
     let keyless = pki.run("mock --listen 0 --jwt-audience us").await.exits(2);
     assert!(keyless.stderr.contains("--jwt-keys or A2AT_JWT_SECRET"));
 }

@@ -5,10 +5,12 @@ use std::fs;
 use a2a_transport::net::{Identity, ServerTls};
 use a2a_transport::{Listener, Serving};
 use axum::Router;
+use credentials::SecretKey;
 use rcgen::{
     BasicConstraints, CertificateParams, CertificateRevocationListParams, CertifiedIssuer, DnType,
     IsCa, KeyIdMethod, KeyPair, RevokedCertParams, date_time_ymd,
 };
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -89,6 +91,39 @@ async fn a_client_certificate_goes_only_to_its_own_peer() {
     pki.run(&format!("{run} {center} {registry}")).await.exits(0);
     pki.refuses(&format!("{run} {agents} {registry}"), "cannot load the workflow").await;
     pki.refuses(&format!("{run} {agents} {center}"), "cannot read the registry").await;
+}
+
+#[tokio::test]
+async fn a_callback_host_gets_the_agents_ca_but_not_their_certificate_or_insecurity() {
+    let pki = Pki::new();
+    let write = |name, text| fs::write(pki.0.path().join(name), text).unwrap();
+    write("mock.yaml", "agents: [{name: Echo}]");
+    write("w.yaml", "{name: w, steps: [{name: a, subtasks: [{agent: Echo, description: Hi}]}]}");
+    let host = Router::new().fallback(async |headers: http::HeaderMap| {
+        assert_eq!(headers["authorization"], "Bearer planted");
+        axum::Json(json!({"id": 1, "result": {"parts": [{"text": "Hi"}]}}))
+    });
+    let open = pki.serve("server.pem", false, host.clone()).await;
+    let mutual = pki.serve("server.pem", true, host).await;
+    let key = SecretKey::generate().unwrap();
+    let (token, key) = (key.encrypt("planted").unwrap(), key.to_hex());
+    let own = "--callbacks-cert client.pem --callbacks-key client.pem";
+
+    for (at, options, refusal) in [
+        (&open, "--ca ca.pem", None),
+        (&open, "--callbacks-ca ca.pem", None),
+        (&open, "--callbacks-insecure-tls", None),
+        (&open, "--insecure-tls", Some("UnknownIssuer")),
+        (&open, "--ca ca.pem --callbacks-crl server.crl", Some("Revoked")),
+        (&mutual, &format!("--ca ca.pem {own}"), None),
+        (&mutual, "--ca ca.pem --cert client.pem --key client.pem", Some("client certificate")),
+    ] {
+        let run = format!("run w.yaml --no-journal --mock mock.yaml --callbacks {}", at.url());
+        let mut run = pki.a2at(&format!("{run} {options}"));
+        run.envs([("A2AT_CRED_KEY", key.expose_secret()), ("A2AT_CALLBACKS_TOKEN", &token)]);
+        let stderr = Finished::of(&mut run).await.exits(refusal.is_some().into()).stderr;
+        assert!(stderr.contains(refusal.unwrap_or_default()), "{options}: {stderr}");
+    }
 }
 
 /// Both centers, with one workflow for the agent `Echo`.
