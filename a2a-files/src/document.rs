@@ -36,7 +36,7 @@ impl Document {
     /// `{` or `[` is JSON.
     pub fn parse(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Self, Problems> {
         let name = name.into();
-        let source = text::decode(&bytes.into()).map_err(|problems| problems.in_file(&name))?;
+        let source = text::decode(bytes.into()).map_err(|problems| problems.in_file(&name))?;
         let (json, origin) = if is_json(&name, &source) {
             (source, Origin::Json { lines: OnceLock::new() })
         } else {

@@ -11,7 +11,7 @@ use crate::{MAX_FILE_BYTES, Position, Problem, Problems};
 /// Reads a plain text file, such as a template. Every line of the result ends in `\n`.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String, Problems> {
     let path = path.as_ref();
-    let text = read_bytes(path).and_then(|bytes| decode(&bytes));
+    let text = read_bytes(path).and_then(decode);
     text.map_err(|problems| problems.in_file(&path.display().to_string()))
 }
 
@@ -28,18 +28,20 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Problems> {
     Ok(bytes)
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> Result<String, Problems> {
+/// UTF-8 is not copied, so that a large file takes no more memory than its size.
+pub(crate) fn decode(mut bytes: Vec<u8>) -> Result<String, Problems> {
     check_size(bytes.len())?;
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-    let mut decoder = encoding.new_decoder_without_bom_handling();
-    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
-    let mut text = String::with_capacity(room.unwrap_or_default());
-    let (result, _) = decoder.decode_to_string_without_replacement(&bytes[mark..], &mut text, true);
+    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+    bytes.drain(..mark);
+    let (mut text, is_whole) = if encoding == UTF_8 {
+        String::from_utf8(bytes).map_or_else(|it| transcode(it.as_bytes(), UTF_8), |it| (it, true))
+    } else {
+        transcode(&bytes, encoding)
+    };
     if text.contains('\r') {
-        text = text.replace("\r\n", "\n").replace('\r', "\n");
+        text = with_line_feeds(text);
     }
-    let malformed = (result != DecoderResult::InputEmpty).then_some(text.len());
-    match text.find('\0').or(malformed) {
+    match text.find('\0').or((!is_whole).then_some(text.len())) {
         None => Ok(text),
         Some(offset) => {
             let message = format!("the file is not {} text", encoding.name());
@@ -47,6 +49,30 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String, Problems> {
             Err(problem.on(Lines::of(&text).position(&text, offset)).into())
         }
     }
+}
+
+/// The text up to the first malformed sequence, and whether there was none.
+fn transcode(bytes: &[u8], encoding: &'static Encoding) -> (String, bool) {
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(room.unwrap_or_default());
+    let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    (text, result == DecoderResult::InputEmpty)
+}
+
+fn with_line_feeds(text: String) -> String {
+    let mut bytes = text.into_bytes();
+    let (mut read, mut written) = (0, 0);
+    while let Some(length) = memchr::memchr(b'\r', &bytes[read..]) {
+        bytes.copy_within(read..read + length, written);
+        (read, written) = (read + length + 1, written + length);
+        if bytes.get(read) != Some(&b'\n') {
+            bytes[written] = b'\n';
+            written += 1;
+        }
+    }
+    bytes.drain(written..read);
+    String::from_utf8(bytes).expect("only ASCII was changed")
 }
 
 fn check_size(bytes: usize) -> Result<(), Problems> {
