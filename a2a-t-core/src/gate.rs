@@ -33,7 +33,7 @@ impl Gate {
     }
 
     /// Checks only the length of a text.
-    pub fn check_length(self, text: &str) -> Result<(), Error> {
+    pub(crate) fn check_length(self, text: &str) -> Result<(), Error> {
         self.limit(text.chars().count())
     }
 

@@ -10,7 +10,6 @@ use serde::Deserialize;
 
 use super::slots::text_of;
 use super::{Files, Scenario, Slot, Source};
-use crate::sections::normalize_line_ends;
 use crate::{Code, Error, Extension, Language, TemplateUri};
 
 pub(super) fn read(root: &Path, files: &mut Files) -> Result<(), Error> {
@@ -18,7 +17,7 @@ pub(super) fn read(root: &Path, files: &mut Files) -> Result<(), Error> {
     for (key, path) in find(&root.join("templates"), "template.md")? {
         let text = a2a_files::read_text(&path)
             .map_err(|problems| unreadable(Code::TemplateLoadFailed, &path, problems))?;
-        let (text, origin) = (normalize_line_ends(&text), path.display().to_string());
+        let origin = path.display().to_string();
         files.sources.insert(key, Source { text, origin, is_builtin: false });
     }
     let broken = |path: &Path, problems| unreadable(Code::InfraResourceReadFailed, path, problems);

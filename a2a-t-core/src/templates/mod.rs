@@ -207,10 +207,12 @@ pub struct Scenario {
     /// A template URI, or a bare name for [`Templates::resolve`].
     pub scenario_code: String,
     /// A short name.
+    #[serde(default)]
     pub scenario_name: String,
     /// What requests of this kind ask for.
     pub description: String,
     /// One such request.
+    #[serde(default)]
     pub example: String,
 }
 

@@ -105,7 +105,7 @@ async fn a_false_verdict_keeps_its_findings_and_the_gate_needs_no_call() {
 
 #[tokio::test]
 async fn compliance_checks_declared_limits_before_meaning() {
-    let scenario = r#"{"scenarios":[{"scenario_code":"tilt","scenario_name":"a","description":"b","example":"c"}]}"#;
+    let scenario = r#"{"scenarios":[{"scenario_code":"tilt","description":"b","example":null}]}"#;
     let templates = crate::directory::load(&[
         ("templates/Task-T/tilt/v1/en-US/template.md", "## Angle\n{{angle}}"),
         (
