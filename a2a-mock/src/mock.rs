@@ -40,11 +40,7 @@ pub struct Mock {
 impl Mock {
     /// Serves the agents on a free loopback port, over JSON-RPC, REST and gRPC.
     pub async fn serve(script: Script) -> Result<Self, MockError> {
-        Self::serve_on(script, Listener::bind(ANY_LOOPBACK_PORT).await?).await
-    }
-
-    /// Serves the agents on `listener`, which must not use TLS. See also [`mount`](Self::mount).
-    pub async fn serve_on(script: Script, listener: Listener) -> Result<Self, MockError> {
+        let listener = Listener::bind(ANY_LOOPBACK_PORT).await?;
         Self::in_process(script.problems().or(script)?).listen(listener).await
     }
 

@@ -26,7 +26,7 @@ mod tree;
 
 pub use agent::{AuthProvider, AuthenticatingConnector, Credentials, CredentialsFile};
 pub use login::LoginError;
-pub use secret::{SecretError, SecretKey, is_encrypted, reveal};
+pub use secret::{SecretError, SecretKey, reveal};
 
 /// The error of a provider that the host wrote. It is shown to people, so it must hold no secret.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -72,16 +72,11 @@ impl fmt::Debug for SecretKey {
     }
 }
 
-/// Whether `value` claims to be encrypted.
-pub fn is_encrypted(value: &str) -> bool {
-    value.starts_with(PREFIX)
-}
-
 /// Decrypts an `enc:` value with `key`, or else with the environment's. Other values are returned
 /// as they are, and need no key.
 pub fn reveal(value: &str, key: Option<&SecretKey>) -> Result<SecretString, SecretError> {
     match key {
-        _ if !is_encrypted(value) => Ok(value.into()),
+        _ if !value.starts_with(PREFIX) => Ok(value.into()),
         Some(key) => key.decrypt(value),
         None => SecretKey::from_env()?.ok_or(SecretError::NoKey)?.decrypt(value),
     }
