@@ -273,7 +273,7 @@ impl<'a> Remote<'a> {
             Err(error) => error,
         };
         match error.kind() {
-            ErrorKind::TaskNotFound => Ok(()),
+            ErrorKind::TaskNotFound => Err("the agent no longer knows the task".into()),
             // The task has ended, or the agent will not stop it.
             ErrorKind::TaskNotCancelable => match self.get(&id, Some(0)).await {
                 Ok(task) if task.status.state.is_terminal() => has_stopped(&task),

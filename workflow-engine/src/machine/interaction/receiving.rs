@@ -149,7 +149,8 @@ impl Interaction {
         if taken && transient && !self.host.is_aborted() {
             return self.enter(Phase::Settling { cause: failure, tries: 0 });
         }
-        self.unanswered = false;
+        // An agent's own error does not say how far it got, so its task is looked for and stopped.
+        self.unanswered = taken && !self.host.is_aborted();
         if !taken
             && transient
             && let Some(delay) = self.next_attempt(&failure, scope)

@@ -18,11 +18,21 @@ use crate::support::*;
 async fn lost_repair() -> (Arc<Puppet>, Runs) {
     let denied = || Beat::Fail(A2aError::new(ErrorKind::Unauthenticated, "the token expired"));
     let puppet = Puppet::new([vec![task("WORKING")]]).polled([denied()]).cancel_gives(denied());
+    let runs = unsettled(&puppet).await;
+    (puppet, runs)
+}
+
+/// Runs a task that fails here and is not seen to stop at the agent.
+async fn unsettled(puppet: &Arc<Puppet>) -> Runs {
     let runs = Runs::in_memory().expect("SQLite opens");
     let run = ExecutePsop::new(workflow([remote("a", "puppet")]), host(), &puppet.client());
     let result = finished(run.run_id("r").journal(&runs).run().await);
     assert!(result.history[0].error_details.contains_key("cleanupError"));
-    (puppet, runs)
+    runs
+}
+
+fn internal_error() -> Vec<Beat> {
+    vec![Beat::Fail(A2aError::new(ErrorKind::Internal, "the store is down"))]
 }
 
 async fn retry(puppet: &Arc<Puppet>, runs: &Runs) -> Result<Outcome, RunError> {
@@ -63,6 +73,35 @@ async fn a_retry_that_cannot_find_the_task_is_in_doubt() {
     let resumed = ExecutePsop::resume(&runs, "r", host(), &puppet.client()).run().await;
     assert_eq!(outputs(&finished(resumed), "a"), json!(["second"]));
     assert_eq!(puppet.messages()[1].task_id, None);
+}
+
+#[tokio::test]
+async fn a_send_that_met_the_agents_own_error_is_looked_for_before_a_retry() {
+    let acted = Puppet::new([internal_error()]).polled([completed("first")]);
+    let runs = unsettled(&acted).await;
+    assert_eq!(outputs(&finished(retry(&acted, &runs).await), "a"), json!(["first"]));
+
+    let traceless = Puppet::new([internal_error()]);
+    let runs = unsettled(&traceless).await;
+    assert!(matches!(parked(retry(&traceless, &runs).await)[0].subject, Subject::InDoubt(_)));
+    assert_eq!((acted.messages().len(), traceless.messages().len()), (1, 1));
+}
+
+#[tokio::test]
+async fn a_task_that_runs_despite_the_agents_own_error_is_cancelled() {
+    let puppet = Puppet::new([internal_error()]).polled([task("WORKING")]);
+    let failure = puppet.client().send_task("puppet", negotiable("go")).await.unwrap_err();
+    assert_eq!(failure.message, "the store is down");
+    assert_eq!(*puppet.cancelled.lock(), ["t"]);
+}
+
+#[tokio::test]
+async fn a_task_that_the_agent_has_forgotten_is_in_doubt() {
+    let forgotten = Beat::Fail(A2aError::new(ErrorKind::TaskNotFound, "no such task"));
+    let puppet = Puppet::new([vec![task("WORKING")]]).cancel_gives(forgotten);
+    let runs = unsettled(&puppet).await;
+    assert!(matches!(parked(retry(&puppet, &runs).await)[0].subject, Subject::InDoubt(_)));
+    assert_eq!(puppet.messages().len(), 1);
 }
 
 #[tokio::test]
