@@ -70,29 +70,49 @@ impl Runs {
         let waiting = self.journal.mail(&id).await?;
         let mut run = self.read(&id).await?;
         run.check(&command)?;
-        waiting.iter().try_for_each(|mail| check_agreement(&command, mail))?;
+        check_agreement(&command, &waiting)?;
         let seen = run.commands().len();
         let json = serde_json::to_string(&command).map_err(JournalError::storage)?;
         let posted = self.journal.post(&id, json).await?;
+        let (handover, ahead) = self.await_owner(&id, posted).await?;
+
+        // Someone else's command may have come first. It is now in the run, or still ahead of ours.
+        run.refresh().await?;
+        let verdict = if run.commands()[seen..].contains(&command) {
+            Ok(Handover::Applied)
+        } else if handover == Handover::Applied {
+            run.check(&command).and(Err(Refusal::Stale))
+        } else {
+            run.check(&command).and(check_agreement(&command, &ahead)).map(|()| handover)
+        };
+        if handover != Handover::Applied && verdict != Ok(handover) {
+            self.journal.withdraw(posted).await?;
+        }
+        Ok(verdict?)
+    }
+
+    /// Waits for the run's owner, if it has one, to take the mail `posted`. While that is not
+    /// taken, also returns the mail ahead of it.
+    async fn await_owner(
+        &self,
+        id: &Text,
+        posted: u64,
+    ) -> Result<(Handover, Vec<Mail>), JournalError> {
         let patience = Instant::now() + PATIENCE;
         loop {
             // In this order, an owner that took the mail and left is not mistaken for none.
-            let owned = self.journal.summary(&id).await?.owned;
-            if !self.journal.mail(&id).await?.iter().any(|mail| mail.id == posted) {
-                break;
-            } else if !owned {
-                return Ok(Handover::NeedsResume);
+            let owned = self.journal.summary(id).await?.owned;
+            let mut mail = self.journal.mail(id).await?;
+            let Some(ours) = mail.iter().position(|mail| mail.id == posted) else {
+                return Ok((Handover::Applied, Vec::new()));
+            };
+            mail.truncate(ours);
+            if !owned {
+                return Ok((Handover::NeedsResume, mail));
             } else if Instant::now() >= patience {
-                return Ok(Handover::Queued);
+                return Ok((Handover::Queued, mail));
             }
             sleep(RECHECK).await;
-        }
-        // Someone else's command may have come first.
-        run.refresh().await?;
-        if run.commands()[seen..].contains(&command) {
-            Ok(Handover::Applied)
-        } else {
-            Err(run.check(&command).err().unwrap_or(Refusal::Stale).into())
         }
     }
 
@@ -133,15 +153,18 @@ pub enum Handover {
     NeedsResume,
 }
 
-/// An answer that still waits for the run's next owner has closed its question to any other.
-fn check_agreement(command: &Command, earlier: &Mail) -> Result<(), Refusal> {
-    match (command, serde_json::from_str(&earlier.command)) {
+/// Refuses a command that the run's next owner would refuse once it has taken the mail `ahead`.
+fn check_agreement(command: &Command, ahead: &[Mail]) -> Result<(), Refusal> {
+    let mut ahead = ahead.iter().filter_map(|mail| serde_json::from_str(&mail.command).ok());
+    ahead.try_for_each(|earlier| match (command, earlier) {
         (
             Command::Answer { question, answer },
-            Ok(Command::Answer { question: asked, answer: first }),
+            Command::Answer { question: asked, answer: first },
         ) if *question == asked && *answer != first => Err(Refusal::NotOpen(asked)),
+        (Command::Answer { question, .. }, Command::Cancel) => Err(Refusal::NotOpen(*question)),
+        (Command::RetryFailed, Command::Cancel) => Err(Refusal::NothingFailed),
         _ => Ok(()),
-    }
+    })
 }
 
 const PATIENCE: Duration = Duration::from_secs(10);

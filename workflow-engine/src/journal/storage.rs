@@ -33,6 +33,9 @@ pub trait Journal: Send + Sync + 'static {
     /// Leaves a command for whoever owns the run now or next, and returns its id.
     async fn post(&self, id: &Text, command: String) -> Result<u64, JournalError>;
 
+    /// Deletes the command with this id, unless an owner has taken it.
+    async fn withdraw(&self, mail: u64) -> Result<(), JournalError>;
+
     /// The commands that no owner has taken yet, oldest first.
     async fn mail(&self, id: &Text) -> Result<Vec<Mail>, JournalError>;
 

@@ -135,9 +135,7 @@ impl Database {
                 params![key, now.status.name(), now.open_questions, now.at.0.cast_signed()],
             )?;
         }
-        for id in &append.mail_taken {
-            self.execute("DELETE FROM mail WHERE id = ?1", [id.cast_signed()])?;
-        }
+        append.mail_taken.iter().try_for_each(|id| self.delete_mail(*id))?;
         if append.release { self.release(key) } else { Ok(()) }
     }
 
@@ -230,6 +228,10 @@ impl Database {
         let (key, _) = self.summary(id)?;
         self.execute("INSERT INTO mail (run, command) VALUES (?1, ?2)", params![key, command])?;
         Ok(self.connection.last_insert_rowid().cast_unsigned())
+    }
+
+    pub(super) fn delete_mail(&self, id: u64) -> Result<()> {
+        self.execute("DELETE FROM mail WHERE id = ?1", [id.cast_signed()]).map(drop)
     }
 
     pub(super) fn mail(&self, id: &Text) -> Result<Vec<Mail>> {

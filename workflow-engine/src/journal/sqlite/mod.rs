@@ -79,6 +79,10 @@ impl Journal for SqliteJournal {
         self.0.write(move |db| db.post(&id, &command)).await
     }
 
+    async fn withdraw(&self, mail: u64) -> Result<(), JournalError> {
+        self.0.write(move |db| db.delete_mail(mail)).await
+    }
+
     async fn mail(&self, id: &Text) -> Result<Vec<Mail>, JournalError> {
         let id = id.clone();
         self.0.read(move |db| db.mail(&id)).await

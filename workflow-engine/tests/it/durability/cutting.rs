@@ -156,6 +156,10 @@ impl Journal for Fragile<SqliteJournal> {
         self.inner.post(id, command).await
     }
 
+    async fn withdraw(&self, mail: u64) -> Result<(), JournalError> {
+        self.inner.withdraw(mail).await
+    }
+
     async fn mail(&self, id: &Text) -> Result<Vec<Mail>, JournalError> {
         self.inner.mail(id).await
     }

@@ -68,6 +68,42 @@ async fn a_parked_run_is_finished_by_a_later_process() {
 }
 
 #[tokio::test]
+async fn of_racing_answers_only_the_one_that_counts_is_taken() {
+    let (runs, (mock, client)) = (Runs::in_memory().unwrap(), mock([agent("site", [])]));
+    let denial = answer(1, Answer::Route(RouteDecision::deny("no")));
+    for round in 0..20 {
+        let (id, sent) = (round.to_string(), mock.messages("site").len());
+        let run = ExecutePsop::new(repair(), asks_about_edges(), &client).run_id(&*id);
+        parked(run.journal(&runs).run().await);
+        let submit = async |command: Command| {
+            let handover = runs.submit(&id, command).await;
+            // The winner may have finished the run before the loser has looked again.
+            if handover.is_ok() && round % 2 == 0 {
+                finished(ExecutePsop::resume(&runs, &*id, host(), &client).run().await);
+            }
+            handover.is_ok()
+        };
+        let (allowed, denied) = tokio::join!(submit(approval()), submit(denial.clone()));
+        assert_ne!(allowed, denied);
+        if round % 2 == 1 {
+            finished(ExecutePsop::resume(&runs, &*id, host(), &client).run().await);
+        }
+        assert_eq!(mock.messages("site").len() - sent, usize::from(allowed));
+    }
+    // Mail that was left behind would keep a run from being pruned.
+    assert_eq!(runs.prune(Duration::ZERO).await.unwrap(), 20);
+}
+
+#[tokio::test]
+async fn an_answer_behind_a_waiting_cancel_is_refused() {
+    let (runs, (_mock, client)) = (Runs::in_memory().unwrap(), mock([agent("site", [])]));
+    let run = ExecutePsop::new(repair(), asks_about_edges(), &client).run_id("r");
+    parked(run.journal(&runs).run().await);
+    assert_eq!(runs.submit("r", Command::Cancel).await.unwrap(), Handover::NeedsResume);
+    assert_eq!(refusal(runs.submit("r", approval()).await), Refusal::NotOpen(1));
+}
+
+#[tokio::test]
 async fn another_process_reads_and_answers_while_other_branches_run() {
     let slow = agent("slow", [Does::artifact("so far"), Does::hold("gate")]);
     let (dir, (mock, client)) = (tempfile::tempdir().unwrap(), mock([agent("site", []), slow]));
