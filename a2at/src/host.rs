@@ -131,7 +131,7 @@ impl Setup {
             setup: Json::encode(self)?,
         };
         let mock_state = mock_state.filter(|_| mock.is_some()).map(Path::to_owned);
-        Ok(Started { host, _mock: mock, mock_state })
+        Ok(Started { host, mock, mock_state })
     }
 
     fn script(&self) -> Result<Option<Script>, Problems> {
@@ -147,11 +147,18 @@ impl Setup {
 /// A host whose mock agents run for as long as it lives.
 pub(crate) struct Started {
     pub(crate) host: Host,
-    _mock: Option<Mock>,
+    mock: Option<Mock>,
     mock_state: Option<PathBuf>,
 }
 
 impl Started {
+    /// The same host for another run with this setup, so that the two share their agents' caps.
+    /// Mock agents belong to one run.
+    pub(crate) fn shared(&self, setup: &Json) -> Option<Self> {
+        let fits = self.mock.is_none() && self.host.setup == *setup;
+        fits.then(|| Self { host: self.host.clone(), mock: None, mock_state: None })
+    }
+
     /// For when the run has ended, and no later process will ask the mock agents about a task.
     pub(crate) fn forget_mock_tasks(&self) -> std::io::Result<()> {
         self.mock_state.as_ref().map_or(Ok(()), std::fs::remove_dir_all)

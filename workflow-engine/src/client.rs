@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 use tokio_util::sync::CancellationToken;
 
 use crate::machine::Limits;
-use crate::places::Places;
+use crate::places::{Place, Places};
 use crate::{Failure, MessageContent, SendTask};
 
 /// The agents that tasks go to, by the names on their cards.
@@ -103,6 +103,15 @@ impl EngineClient {
         self.places(name).map(|places| places.cap)
     }
 
+    /// Has tasks queue for every agent with a cap, until the result is dropped.
+    ///
+    /// Hold it while resuming several runs, so that the tasks which they have at agents are all
+    /// counted before any of them sends another.
+    pub fn hold_places(&self) -> HeldPlaces {
+        let capped = self.0.agents.values().filter_map(|agent| agent.places.as_ref());
+        HeldPlaces { _all: capped.map(Places::occupy_all).collect() }
+    }
+
     pub(crate) fn places(&self, name: &str) -> Option<&Arc<Places>> {
         self.0.agents.get(name)?.places.as_ref()
     }
@@ -124,6 +133,13 @@ impl EngineClient {
         let closed = || Failure::new(Failure::CANCELLED, "the client is closed");
         Ok(self.0.closed.run_until_cancelled(call).await.ok_or_else(closed)??)
     }
+}
+
+/// See [`EngineClient::hold_places`].
+#[derive(Debug)]
+#[must_use = "dropping it frees the places"]
+pub struct HeldPlaces {
+    _all: Vec<Place>,
 }
 
 pub(crate) struct Agent {

@@ -57,7 +57,7 @@ mod stream;
 
 /// The A2A types that this crate takes and returns.
 pub use a2a_spec;
-pub use client::{ClientBuilder, ClientError, EngineClient};
+pub use client::{ClientBuilder, ClientError, EngineClient, HeldPlaces};
 pub use content::{MessageContent, ReceivedMessage};
 pub use control::{
     CallbackError, Callbacks, ControlPoint, Exchange, NegotiationReply, NegotiationRequest, Retry,

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use workflow_engine::journal::{Handover, JournalError, StoredRun};
+use workflow_engine::journal::{Handover, JournalError, RunSummary, StoredRun};
 use workflow_engine::psop::CheckedWorkflow;
 use workflow_engine::{Command, ControlPoint, EngineClient, ExecutePsop, Run, RunError, Runs};
 
@@ -77,12 +77,25 @@ impl LiveRuns {
 
     /// Makes sure that some process drives the run: this one, unless another already does.
     pub async fn resume(&self, caller: Option<&Caller>, id: &str) -> Result<(), LiveError> {
-        let runs = self.0.runs.for_caller(caller.cloned());
-        let host = self.0.hosts.host_of(&runs.read(id).await?).await.map_err(LiveError::NoHost)?;
-        match self.drive(ExecutePsop::resume(&runs, id, host.control, &host.client)).await {
-            Ok(_) | Err(LiveError::Run(RunError::Journal(JournalError::Owned(_)))) => Ok(()),
-            Err(error) => Err(error),
+        self.resume_on(self.host_of(caller, id).await?, id).await
+    }
+
+    /// Resumes these runs and counts them, logging those that cannot be. None sends to an agent
+    /// with a cap until the tasks that the others have there are counted.
+    pub(crate) async fn resume_together(&self, runs: &[RunSummary]) -> usize {
+        let (mut held, mut resumed) = (Vec::new(), 0);
+        for run in runs {
+            let resume = async {
+                let host = self.host_of(run.caller.as_ref(), &run.id).await?;
+                held.push(host.client.hold_places());
+                self.resume_on(host, &run.id).await
+            };
+            match resume.await {
+                Ok(()) => resumed += 1,
+                Err(error) => tracing::error!(run = %run.id, %error, "cannot resume the run"),
+            }
         }
+        resumed
     }
 
     /// [`StoredRun::changed`], but without its delay for a run that this process drives.
@@ -106,6 +119,18 @@ impl LiveRuns {
         self.0.stopping.cancel();
         self.0.drivers.close();
         self.0.drivers.wait().await;
+    }
+
+    async fn host_of(&self, caller: Option<&Caller>, id: &str) -> Result<Host, LiveError> {
+        let run = self.0.runs.for_caller(caller.cloned()).read(id).await?;
+        self.0.hosts.host_of(&run).await.map_err(LiveError::NoHost)
+    }
+
+    async fn resume_on(&self, host: Host, id: &str) -> Result<(), LiveError> {
+        match self.drive(ExecutePsop::resume(&self.0.runs, id, host.control, &host.client)).await {
+            Ok(_) | Err(LiveError::Run(RunError::Journal(JournalError::Owned(_)))) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// The run starts in its own task, so a caller that gives up cannot leave it half started.

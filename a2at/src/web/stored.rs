@@ -60,8 +60,10 @@ impl Hosts for StoredHosts {
         }
         let (id, mut started) = (&run.summary().id, self.started.lock().await);
         self.release_idle(&mut started).await;
-        let host = match started.remove(id) {
-            Some((host, _)) => host,
+        let known = started.remove(id).map(|(host, _)| host);
+        let host = match known.or_else(|| started.values().find_map(|it| it.0.shared(run.setup())))
+        {
+            Some(host) => host,
             None => {
                 let setup = Setup::of(run).map_err(boxed)?;
                 setup.start(Some(&self.state.mock_state(id))).await.map_err(boxed)?

@@ -4,12 +4,15 @@ mod bookmark;
 mod follow;
 mod report;
 
+use std::sync::Arc;
+
 use a2a_server::{Agent, AgentResult, Stop, Turn};
 use a2a_spec::{AgentCard, AgentSkill, CallContext, Caller, Message, Part, Task, Text};
 use async_trait::async_trait;
 use futures_util::FutureExt;
 use serde::Deserialize;
-use workflow_engine::journal::{JournalError, RunFilter, RunStatus};
+use tokio::sync::OnceCell;
+use workflow_engine::journal::{JournalError, RunFilter, RunStatus, RunSummary};
 use workflow_engine::psop::CheckedWorkflow;
 use workflow_engine::{Answer, Command, Question, RunError};
 
@@ -30,12 +33,13 @@ pub struct WorkflowAgent {
     host: Host,
     live: LiveRuns,
     language: Option<Text>,
+    resumed: Arc<OnceCell<usize>>,
 }
 
 impl WorkflowAgent {
     /// Runs `workflow` on `host`.
     pub fn new(workflow: CheckedWorkflow, host: Host, live: LiveRuns) -> Self {
-        Self { workflow, host, live, language: None }
+        Self { workflow, host, live, language: None, resumed: Arc::default() }
     }
 
     /// Sets the language that callbacks are given.
@@ -64,24 +68,25 @@ impl WorkflowAgent {
 
     /// Resumes the runs of this agent that a stop or a crash left unfinished, and counts them.
     ///
-    /// Call it at start-up: a task store in memory has forgotten their tasks.
+    /// Call it at start-up: a task store in memory has forgotten their tasks. It is done once,
+    /// which may have been when the first task was recovered.
     pub async fn resume_interrupted(&self) -> Result<usize, LiveError> {
+        let resume = async || Ok(self.live.resume_together(&self.interrupted().await?).await);
+        self.resumed.get_or_try_init(resume).await.copied()
+    }
+
+    async fn interrupted(&self) -> Result<Vec<RunSummary>, LiveError> {
         let mut filter = RunFilter {
             status: Some(RunStatus::Interrupted),
             workflow: Some(self.workflow.name.clone()),
             ..RunFilter::default()
         };
-        let mut resumed = 0;
+        let mut runs = Vec::new();
         loop {
             let page = self.live.runs().list(&filter).await?;
-            let Some(last) = page.last() else { return Ok(resumed) };
+            let Some(last) = page.last() else { return Ok(runs) };
             filter.before = Some(last.id.clone());
-            for run in page.iter().filter(|run| is_served(&run.id)) {
-                match self.live.resume(run.caller.as_ref(), &run.id).await {
-                    Ok(()) => resumed += 1,
-                    Err(error) => tracing::error!(run = %run.id, %error, "cannot resume the run"),
-                }
-            }
+            runs.extend(page.into_iter().filter(|run| is_served(&run.id)));
         }
     }
 
@@ -162,7 +167,10 @@ impl Agent for WorkflowAgent {
         }
     }
 
+    /// Runs that were resumed one by one could together pass an agent's cap.
     async fn recover(&self, turn: Turn) -> AgentResult {
+        // The turn meets the same trouble with the journal, and reports it.
+        drop(self.resume_interrupted().await);
         self.execute(turn).await
     }
 

@@ -9,7 +9,7 @@ use a2a_spec::{
 };
 use futures_util::StreamExt;
 use workflow_engine::journal::{RunFilter, RunStatus};
-use workflow_engine::{Answer, Command, RouteDecision, Runs};
+use workflow_engine::{Answer, Command, EngineClient, Event, RouteDecision, Runs};
 use workflow_host::{Host, LiveRuns, WorkflowAgent};
 
 use crate::support::{Bench, INTENT, LOOK_AND_MEND, PROBE_AND_FIELD, assert_holds, soon};
@@ -82,6 +82,17 @@ impl Served {
             soon(run.changed()).await.expect("the journal is readable");
         }
         run.summary().status
+    }
+
+    /// The latest event of this name, once the run has one.
+    async fn last_event(&self, run: &str, name: &str) -> Event {
+        let mut run = self.live.runs().read(run).await.expect("the run is stored");
+        loop {
+            if let Some(event) = run.events_after(0).iter().rfind(|event| event.name() == name) {
+                return event.clone();
+            }
+            soon(run.changed()).await.expect("the journal is readable");
+        }
     }
 
     async fn stop(self) {
@@ -240,25 +251,47 @@ async fn a_run_without_a_task_is_resumed_at_start_up() {
 }
 
 #[tokio::test]
+async fn runs_that_are_resumed_together_keep_to_the_cap() {
+    let (mut bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let client = EngineClient::builder().cards(bench.mock.cards(), &bench.mock.connector());
+    bench.client = client.max_concurrent("Field", 1).build().unwrap();
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    let at_work = served.agent.start(None, INTENT.into()).await.unwrap();
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
+    // The newer run is the first to be resumed.
+    let queued = served.agent.start(None, INTENT.into()).await.unwrap();
+    served.last_event(&queued, "route_decision").await;
+    served.stop().await;
+
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    assert_eq!(served.agent.resume_interrupted().await.unwrap(), 2);
+    bench.mock.release("gate");
+    for run in [&at_work, &queued] {
+        served.last_event(run, "close").await;
+    }
+    let place_freed = served.last_event(&at_work, "task_response").await;
+    assert!(served.last_event(&queued, "agent_request").await.at >= place_freed.at);
+}
+
+#[tokio::test]
 async fn chunks_arrive_while_their_agent_works_and_only_once() {
-    let steps = "{ artifact: A }, { artifact: B }, { hold: gate }";
-    let agents = format!("agents: [{{ name: Probe, steps: [{steps}] }}, {{ name: Field }}]");
-    let (bench, state) = (Bench::new(LOOK_AND_MEND, &agents), tempfile::tempdir().unwrap());
+    let workflow = "steps:
+      - { name: look, subtasks: [{ agent: Probe, description: Measure }] }
+      - { name: mend, subtasks: [{ agent: Field, description: Mend }] }";
+    let steps = "steps: [{ artifact: A }, { artifact: B }, { hold: never }]";
+    let agents = HELD_FIELD.replace("Probe", &format!("Probe, {steps}"));
+    let (bench, state) = (Bench::new(workflow, &agents), tempfile::tempdir().unwrap());
     let store = state.path().join("tasks.db").display().to_string();
     let so_far = |task: &Task| task.artifacts.first().map(|it| it.text()).unwrap_or_default();
     let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
     let id = served.launch().await;
     served.task_when(&id, |task| so_far(task) == "AB").await;
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
     served.stop().await;
 
     let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
-    let mut run = served.live.runs().read(&format!("task-{id}")).await.unwrap();
-    // The recovered turn has reported the journal by the time that it resumes the run.
-    while !run.summary().owned {
-        soon(run.changed()).await.unwrap();
-    }
-    let canceled = served.server.cancel_task(alice(), CancelTaskRequest::new(&id)).await.unwrap();
-    assert_eq!(so_far(&canceled), "AB");
+    bench.mock.release("gate");
+    assert_eq!(so_far(&served.task_when(&id, |task| task.artifacts.len() == 2).await), "AB");
 }
 
 #[tokio::test]
