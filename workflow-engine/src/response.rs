@@ -38,10 +38,10 @@ impl SendMessageResult {
 }
 
 /// What has arrived in answer to one message.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Response {
     messages: IndexMap<MessageId, Message>,
-    task: Option<Folded>,
+    task: Option<TaskFold>,
 }
 
 impl Response {
@@ -50,10 +50,10 @@ impl Response {
             StreamResponse::Message(message) => {
                 self.messages.insert(message.message_id.clone(), message);
             }
-            StreamResponse::Task(task) => self.task = Some(task.into()),
+            StreamResponse::Task(task) => self.task = Some(TaskFold::new(task)),
             update => {
-                let Folded(fold) = self.task.get_or_insert_with(|| {
-                    Folded::from(Task {
+                let fold = self.task.get_or_insert_with(|| {
+                    TaskFold::new(Task {
                         id: update.task_id().cloned().unwrap_or_default(),
                         context_id: update.context_id().cloned().unwrap_or_default(),
                         ..Task::default()
@@ -65,7 +65,7 @@ impl Response {
     }
 
     pub(crate) fn task(&self) -> Option<&Task> {
-        self.task.as_ref().map(|Folded(fold)| fold.task())
+        self.task.as_ref().map(TaskFold::task)
     }
 
     /// The task's state, once an item has told it.
@@ -98,27 +98,11 @@ impl Response {
         SendMessageResult {
             text: text(&received_messages),
             outputs: outputs(&received_messages, failure.is_none()),
-            task: self.task.map(|Folded(fold)| fold.into_task()),
+            task: self.task.map(TaskFold::into_task),
             metadata,
             received_messages,
             failure,
         }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(from = "Task", into = "Task")]
-struct Folded(TaskFold);
-
-impl From<Task> for Folded {
-    fn from(task: Task) -> Self {
-        Self(TaskFold::new(task))
-    }
-}
-
-impl From<Folded> for Task {
-    fn from(Folded(fold): Folded) -> Self {
-        fold.into_task()
     }
 }
 

@@ -27,4 +27,4 @@ pub(crate) use self::budget::backoff;
 pub use self::fact::{CallError, Fact, Refusal, Report};
 pub use self::plan::{Limits, Plan};
 pub use self::scheduler::Scheduler;
-pub use self::state::{EdgeState, RunStatus, Snapshot, StepState};
+pub use self::state::{EdgeState, RunStatus, StepState};

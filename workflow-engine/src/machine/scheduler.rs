@@ -9,10 +9,8 @@ use uuid::Uuid;
 use super::interaction::Interaction;
 use super::outbox::Outbox;
 use super::plan::Setting;
-use super::state::{Done, Live, Progress, Slot, State};
-use super::{
-    Action, EdgeState, Fact, Plan, Refusal, Report, RunStatus, Snapshot, StepState, Ticket,
-};
+use super::state::{Live, Progress, Slot, State};
+use super::{Action, EdgeState, Fact, Plan, Refusal, Report, RunStatus, StepState, Ticket};
 use crate::psop::StepIndex;
 use crate::{Command, Event, EventKind, ExecutionResult, Moment, Question};
 
@@ -45,39 +43,22 @@ impl Scheduler {
             |step| Progress { undecided: workflow.predecessors(step).len(), ..Progress::default() };
         let state = State {
             steps: workflow.indices().map(waiting).collect(),
-            slots: vec![Slot::Idle; setting.job_count()],
+            slots: (0..setting.job_count()).map(|_| Slot::Idle).collect(),
             ready: workflow.roots().map(StepIndex::get).collect(),
             ..State::default()
         };
         let (workflow, steps) = (workflow.name.clone(), workflow.steps.len());
-        let mut scheduler = Self::assemble(setting, Snapshot { state, seq: 0 }, now, events);
+        let mut scheduler = Self {
+            setting: Arc::new(setting),
+            state,
+            outbox: Outbox { wanted: events, ..Outbox::default() },
+            queue: VecDeque::new(),
+            result: None,
+            now,
+        };
         scheduler.emit(|| EventKind::Start { workflow, steps });
         scheduler.advance();
         scheduler
-    }
-
-    /// Carries on from a snapshot of a run with this plan; `None` if it is of another shape.
-    ///
-    /// No work is under way: apply [`Fact::Resume`] next.
-    pub fn restore(plan: Plan, snapshot: Snapshot, now: Moment, events: bool) -> Option<Self> {
-        let setting = Setting::new(plan);
-        let fits = snapshot.state.steps.len() == setting.steps().len()
-            && snapshot.state.slots.len() == setting.job_count();
-        let mut scheduler = fits.then(|| Self::assemble(setting, snapshot, now, events))?;
-        for step in 0..scheduler.state.steps.len() {
-            for job in scheduler.setting.tasks_of(step) {
-                if let Slot::Done(Done(result)) = &mut scheduler.state.slots[job] {
-                    scheduler.setting.describe(step, job, Arc::make_mut(result));
-                }
-            }
-            if scheduler.state.steps[step].state == StepState::Succeeded {
-                scheduler.setting.board.post(step, scheduler.results_of(step));
-            }
-        }
-        if scheduler.status().is_finished() {
-            scheduler.result = Some(Arc::new(scheduler.gather_result()));
-        }
-        Some(scheduler)
     }
 
     /// Takes in a fact.
@@ -176,11 +157,6 @@ impl Scheduler {
         self.state.questions.len()
     }
 
-    /// Whether questions are open and nothing else is under way, so that the run can park.
-    pub fn only_waits_for_people(&self) -> bool {
-        self.state.live_jobs > 0 && self.state.live_jobs == self.state.questions.len()
-    }
-
     /// Whether this work is still wanted.
     pub fn is_current(&self, ticket: Ticket) -> bool {
         self.current(ticket).is_some()
@@ -190,11 +166,6 @@ impl Scheduler {
     pub fn is_unanswered_send(&self, ticket: Ticket) -> bool {
         let interaction = self.current(ticket).and_then(|live| live.interaction.as_ref());
         interaction.is_some_and(|interaction| interaction.is_unanswered_send())
-    }
-
-    /// The state, for [`restore`](Self::restore).
-    pub fn snapshot(&self) -> Snapshot {
-        Snapshot { state: self.state.clone(), seq: self.outbox.seq }
     }
 
     /// Whether the run may yet give an agent work.
@@ -238,7 +209,7 @@ impl Scheduler {
         self.setting.tasks_of(step).map(|job| {
             let artifacts = match &self.state.slots[job] {
                 Slot::Live(live) => live.interaction.as_deref().map(Interaction::artifacts),
-                Slot::Done(Done(it)) => it.received_messages.last().map(|it| &*it.artifacts),
+                Slot::Done(it) => it.received_messages.last().map(|it| &*it.artifacts),
                 _ => None,
             };
             (job, self.setting.task_id(job), artifacts.unwrap_or_default())
@@ -276,6 +247,10 @@ impl Scheduler {
         }
     }
 
+    fn only_waits_for_people(&self) -> bool {
+        self.state.live_jobs > 0 && self.state.live_jobs == self.state.questions.len()
+    }
+
     fn current(&self, ticket: Ticket) -> Option<&Live> {
         self.live(ticket.job).filter(|live| live.turn == ticket.turn && live.asked.is_none())
     }
@@ -294,16 +269,5 @@ impl Scheduler {
     fn work_under_way(&self) -> Vec<Ticket> {
         let ticket = |job| Some(Ticket { job, turn: self.live(job)?.turn });
         (0..self.state.slots.len()).filter_map(ticket).filter(|it| self.is_current(*it)).collect()
-    }
-
-    fn assemble(setting: Setting, snapshot: Snapshot, now: Moment, events: bool) -> Self {
-        Self {
-            setting: Arc::new(setting),
-            state: snapshot.state,
-            outbox: Outbox { seq: snapshot.seq, wanted: events, queue: VecDeque::new() },
-            queue: VecDeque::new(),
-            result: None,
-            now,
-        }
     }
 }

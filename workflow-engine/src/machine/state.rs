@@ -5,25 +5,15 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use a2a_spec::{Json, Metadata, Text};
+use a2a_spec::Text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::budget::Budget;
 use super::interaction::Interaction;
-use crate::{Moment, ReceivedMessage, RouteDecision, TaskExecutionResult, TaskRef, TaskStatus};
+use crate::{Moment, RouteDecision, TaskExecutionResult, TaskRef};
 
-/// A scheduler's state without its [`Plan`](super::Plan), for carrying a run on elsewhere.
-///
-/// It holds the results of finished tasks and the progress of open ones, and no events or facts.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Snapshot {
-    pub(super) state: State,
-    pub(super) seq: u64,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default)]
 pub(super) struct State {
     pub(super) status: RunStatus,
     pub(super) cancelled: bool,
@@ -51,35 +41,27 @@ pub(super) struct State {
     pub(super) turns: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Progress {
-    #[serde(skip_serializing_if = "is_default")]
     pub(super) state: StepState,
     /// Incoming edges that are neither allowed, denied nor dead.
-    #[serde(skip_serializing_if = "is_default")]
     pub(super) undecided: usize,
     /// Whether an incoming edge was allowed.
-    #[serde(skip_serializing_if = "is_default")]
     pub(super) allowed: bool,
     /// Its tasks that have not ended, and later its edges that are being decided.
-    #[serde(skip_serializing_if = "is_default")]
     pub(super) open: usize,
     /// Whether a task has won its race.
-    #[serde(skip_serializing_if = "is_default")]
     pub(super) won: bool,
     /// Whether the callback of one of its edges has failed.
-    #[serde(skip_serializing_if = "is_default")]
     pub(super) undecidable: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default)]
 pub(super) enum Slot {
     #[default]
     Idle,
     Live(Box<Live>),
-    Done(Done),
+    Done(Arc<TaskExecutionResult>),
     /// An edge that waits for the others of its step.
     Decided(RouteDecision),
     /// An edge whose callback failed.
@@ -87,7 +69,7 @@ pub(super) enum Slot {
 }
 
 /// A job that has work under way or waits for a person.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(super) struct Live {
     pub(super) step: usize,
     pub(super) turn: u64,
@@ -101,40 +83,11 @@ pub(super) struct Live {
     pub(super) interaction: Option<Box<Interaction>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(super) struct Asked {
     pub(super) id: u32,
     pub(super) prompt: Text,
     pub(super) at: Moment,
-}
-
-/// A task's result. Snapshots leave out what the plan says about the task.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
-pub(super) struct Done(pub(super) Arc<TaskExecutionResult>);
-
-type Stored = (TaskStatus, Vec<Json>, Arc<[ReceivedMessage]>, Option<Text>, Option<Text>, Metadata);
-
-impl From<Stored> for Done {
-    fn from(stored: Stored) -> Self {
-        let (status, outputs, received_messages, error, error_code, error_details) = stored;
-        Self(Arc::new(TaskExecutionResult {
-            status,
-            outputs,
-            received_messages,
-            error,
-            error_code,
-            error_details,
-            ..TaskExecutionResult::default()
-        }))
-    }
-}
-
-impl From<Done> for Stored {
-    fn from(Done(result): Done) -> Self {
-        let it = Arc::unwrap_or_clone(result);
-        (it.status, it.outputs, it.received_messages, it.error, it.error_code, it.error_details)
-    }
 }
 
 /// The stage of a run.
@@ -238,8 +191,4 @@ pub enum EdgeState {
     Dead,
     /// Its callback failed.
     Failed,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use a2a_spec::Text;
 
-use super::state::{Done, Slot};
+use super::state::Slot;
 use super::{RunStatus, Scheduler, StepState};
 use crate::psop::StepType;
 use crate::result::step_outputs;
@@ -80,7 +80,7 @@ impl Scheduler {
         let won_before = self.state.steps[step].won;
         let lost_the_race = won_before && status == TaskStatus::Cancelled;
         if !lost_the_race {
-            self.state.slots[job] = Slot::Done(Done(Arc::new(record)));
+            self.state.slots[job] = Slot::Done(Arc::new(record));
             self.state.history.push((step, job));
         }
         if success && !won_before && self.setting.steps()[step].step_type == StepType::AnySuccess {
@@ -225,7 +225,7 @@ impl Scheduler {
         let state = &mut self.state;
         for step in mem::take(&mut state.failed_steps) {
             for slot in &mut state.slots[self.setting.tasks_of(step)] {
-                if matches!(slot, Slot::Done(Done(it)) if it.status != TaskStatus::Success) {
+                if matches!(slot, Slot::Done(it) if it.status != TaskStatus::Success) {
                     *slot = Slot::Idle;
                 }
             }
@@ -263,7 +263,7 @@ impl Scheduler {
         self.result = Some(result);
     }
 
-    pub(super) fn gather_result(&self) -> ExecutionResult {
+    fn gather_result(&self) -> ExecutionResult {
         let state = &self.state;
         let name = |step: usize| &self.setting.steps()[step].name;
         let error: Option<Text> = match state.failed_routes.first() {
@@ -290,13 +290,13 @@ impl Scheduler {
         }
     }
 
-    pub(super) fn results_of(&self, step: usize) -> Arc<[Arc<TaskExecutionResult>]> {
+    fn results_of(&self, step: usize) -> Arc<[Arc<TaskExecutionResult>]> {
         self.setting.tasks_of(step).filter_map(|job| self.result_of(job).cloned()).collect()
     }
 
     fn result_of(&self, job: usize) -> Option<&Arc<TaskExecutionResult>> {
         match &self.state.slots[job] {
-            Slot::Done(Done(result)) => Some(result),
+            Slot::Done(result) => Some(result),
             _ => None,
         }
     }

@@ -155,7 +155,7 @@ impl Subtask {
     }
 
     /// The input, or else the description as text.
-    pub fn effective_input(&self) -> TaskInput {
+    pub(crate) fn effective_input(&self) -> TaskInput {
         self.input.clone().unwrap_or_else(|| TaskInput::Text(self.description.clone()))
     }
 }

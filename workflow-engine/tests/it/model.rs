@@ -116,13 +116,6 @@ impl Bench {
         let fact = Fact::Report(*ticket, reports.pop().expect("work ends with its last report"));
         self.apply(fact);
     }
-
-    /// Swaps the scheduler for one made from its snapshot's JSON.
-    fn move_house(&mut self) {
-        let json = serde_json::to_string(&(self.scheduler.plan(), self.scheduler.snapshot()));
-        let (plan, snapshot) = serde_json::from_str(&json.expect("it serialises")).expect("JSON");
-        self.scheduler = Scheduler::restore(plan, snapshot, Moment(0), true).expect("it fits");
-    }
 }
 
 fn reports(work: Work) -> Vec<Report> {
@@ -158,12 +151,9 @@ fn reports(work: Work) -> Vec<Report> {
     }]
 }
 
-fn play(plan: &Plan, order: &[usize], cancel_at: Option<usize>, move_at: Option<usize>) -> Bench {
+fn play(plan: &Plan, order: &[usize], cancel_at: Option<usize>) -> Bench {
     let mut bench = Bench::start(plan.clone(), true);
     for (turn, choice) in order.iter().cycle().take(1000).enumerate() {
-        if move_at == Some(turn) {
-            bench.move_house();
-        }
         match bench.scheduler.result() {
             Some(_) => return bench,
             None if cancel_at == Some(turn) => bench.apply(Fact::Command(Command::Cancel)),
@@ -171,10 +161,6 @@ fn play(plan: &Plan, order: &[usize], cancel_at: Option<usize>, move_at: Option<
         }
     }
     panic!("the run does not end");
-}
-
-fn story(bench: &Bench) -> Vec<(u64, serde_json::Value)> {
-    bench.events.iter().map(|event| event.seq).zip(as_json(&bench.events)).collect()
 }
 
 #[test]
@@ -187,6 +173,7 @@ fn an_endless_response_is_cut_off_and_its_task_cancelled() {
     let artifact = Artifact::with_id("a", [Part::text("x".repeat(1 << 20))]);
     let chunk = TaskArtifactUpdateEvent { task_id: "t".into(), artifact, ..Default::default() };
     for _ in 0..256 {
+        assert_eq!(bench.open[&0].0, ticket, "the send goes on until the last MiB");
         let item = Box::new(StreamResponse::ArtifactUpdate(chunk.clone()));
         bench.apply(Fact::Report(ticket, Report::Item(item)));
     }
@@ -206,10 +193,9 @@ proptest! {
         graph in graphs(),
         order in vec(0..100_usize, 1..30),
         cancel_at in prop::option::weighted(0.2, 0..40_usize),
-        move_at in 0..40_usize,
     ) {
         let plan = Plan::new(build(&graph), &Callbacks::new(), Limits::default());
-        let bench = play(&plan, &order, cancel_at, None);
+        let bench = play(&plan, &order, cancel_at);
         let events = as_json(&bench.events);
         prop_assert_eq!(grammar::check(&plan.workflow, &events), Ok(()));
         prop_assert!(bench.open.is_empty());
@@ -221,7 +207,5 @@ proptest! {
         prop_assert_eq!(result.success, success && !result.cancelled);
         let ran_as_it_should = if result.success { ran == may_run } else { ran.is_subset(&may_run) };
         prop_assert!(ran_as_it_should, "{:?} ran, and the model has {:?}", ran, may_run);
-
-        prop_assert_eq!(story(&play(&plan, &order, cancel_at, Some(move_at))), story(&bench));
     }
 }

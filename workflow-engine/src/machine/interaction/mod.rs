@@ -10,7 +10,6 @@ use std::time::Duration;
 
 use a2a_spec::{Artifact, ContextId, Message, MessageId, TaskId, Text};
 use negotiation_t::Host;
-use serde::{Deserialize, Serialize};
 
 use super::budget::Budget;
 use super::outbox::Outbox;
@@ -22,8 +21,7 @@ use crate::{
     TaskRequest, TaskResult,
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug)]
 pub(super) struct Interaction {
     phase: Phase,
     attempt: u32,
@@ -45,8 +43,7 @@ pub(super) struct Interaction {
     exchanges: Vec<(Text, Exchange)>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug)]
 enum Phase {
     /// The message waits for its backoff and its place at the agent.
     Clearing {
@@ -75,7 +72,7 @@ enum Phase {
     Cleaning(Ending),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Ending {
     failure: Failure,
     /// Whether another attempt follows, if the task is safe to repeat.
