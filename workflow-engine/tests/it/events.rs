@@ -139,18 +139,20 @@ async fn a_mapper_drops_and_repeats_events_and_cannot_lose_one_by_failing() {
 
 #[tokio::test]
 async fn an_unread_stream_skips_only_progress_past_its_bound() {
-    let (_mock, client) = mock([agent("site", vec![Does::progress("x".repeat(8 << 20)); 11])]);
-    let (sender, has_finished) = tokio::sync::oneshot::channel();
-    let steps = workflow([remote("a", "site")]);
-    let run = ExecutePsop::new(steps, host(), &client);
-    let run = run.on_finish(|_, _| async { sender.send(()).unwrap() });
-    let mut run = run.stream().await.unwrap();
-    has_finished.await.unwrap();
-    let events: Vec<_> = (&mut run).collect().await;
-    let last = events.last().unwrap();
-    assert!(run.skipped() >= 3);
-    assert_eq!((last.name(), last.seq), ("close", events.len() as u64 + run.skipped()));
-    assert!(events.iter().any(|event| event.name() == "agent_response"));
+    for (updates, is_whole) in [(7, true), (9, false)] {
+        let steps = vec![Does::progress("x".repeat(8 << 20)); updates];
+        let (_mock, client) = mock([agent("site", steps)]);
+        let (sender, has_finished) = tokio::sync::oneshot::channel();
+        let run = ExecutePsop::new(workflow([remote("a", "site")]), host(), &client);
+        let run = run.on_finish(|_, _| async { sender.send(()).unwrap() });
+        let mut run = run.stream().await.unwrap();
+        has_finished.await.unwrap();
+        let events: Vec<_> = (&mut run).collect().await;
+        let last = events.last().unwrap();
+        assert_eq!(run.skipped() == 0, is_whole);
+        assert_eq!((last.name(), last.seq), ("close", events.len() as u64 + run.skipped()));
+        assert!(events.iter().any(|event| event.name() == "agent_response"));
+    }
 }
 
 #[tokio::test]

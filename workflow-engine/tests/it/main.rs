@@ -7,6 +7,7 @@ mod psop;
 mod durability;
 mod events;
 mod grammar;
+mod limits;
 mod model;
 mod negotiating;
 mod sending;

@@ -267,7 +267,10 @@ impl A2aApi for Puppet {
     ) -> Result<Task, A2aError> {
         self.cancelled.lock().push(request.id);
         let answer = self.cancel.lock().clone().unwrap_or_else(|| task("CANCELED"));
-        answer.play(self.context()).await.expect("a cancel does not pause")
+        match answer.play(self.context()).await {
+            Some(answer) => answer,
+            None => task("CANCELED").play(self.context()).await.expect("it is no pause"),
+        }
     }
 }
 
