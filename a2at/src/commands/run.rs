@@ -61,7 +61,7 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let runs = (!args.no_journal).then(|| args.state.runs()).transpose()?;
     // Checked before the mock agents start, since they would take over that run's tasks.
     if let Some(runs) = &runs
-        && runs.read(&id).await.is_ok()
+        && runs.summary(&id).await.is_ok()
     {
         return Err(Failure::bad_input(JournalError::Exists(id.into())));
     }

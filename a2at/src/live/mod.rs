@@ -109,7 +109,13 @@ impl Attendant<'_> {
             }
         }
         drop(progress);
-        Ok((batches.into_inner().outcome().await?, stop))
+        match batches.into_inner().outcome().await {
+            Ok(outcome) => Ok((outcome, stop)),
+            Err(error) => {
+                self.conclude(RunOutcome::Detached, stop)?;
+                Err(error.into())
+            }
+        }
     }
 
     fn conclude(&self, outcome: RunOutcome, stop: Option<Stop>) -> Outcome {

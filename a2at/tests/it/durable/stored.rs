@@ -43,10 +43,7 @@ async fn a_secret_in_a_cards_address_is_read_again_and_never_stored() {
     assert!(moved.stderr.contains("?*** of Probe may hold a secret"), "{moved:?}");
     project.write("cards.json", &cards);
     project.a2at("answer r --allow").await.exits(0);
-    for file in project.path().join(".a2at").read_dir().unwrap() {
-        let bytes = std::fs::read(file.unwrap().path()).unwrap_or_default();
-        assert!(!String::from_utf8_lossy(&bytes).contains("hunter2"));
-    }
+    assert_never_stored(&project, "hunter2");
 }
 
 #[tokio::test]
@@ -75,8 +72,38 @@ async fn a_full_disk_stops_the_run_before_its_next_send_and_loses_nothing() {
     let stopped = Finished::of(limited.current_dir(project.path()).stdin(Stdio::null())).await;
     let stopped = stopped.exits(1);
     assert!(stopped.stderr.contains("cannot use the journal"), "{stopped:?}");
+    assert!(stopped.stderr.contains("a2at resume r"), "{stopped:?}");
     assert_eq!((project.received("Probe"), project.received("Fixer")), (1, 0));
 
     assert!(project.a2at("resume r").await.exits(0).stdout.contains("Repaired"));
     assert_eq!((project.received("Probe"), project.received("Fixer")), (1, 1));
+}
+
+#[tokio::test]
+async fn what_a_policy_needs_to_ask_a_model_is_never_stored() {
+    let project = Project::new(REPAIR, AGENTS).await;
+    // Its error repeats the key, as those of real providers do.
+    let model = axum::Router::new().fallback(async || {
+        let error =
+            serde_json::json!({ "error": { "message": "Incorrect key provided: hunter2" } });
+        (http::StatusCode::UNAUTHORIZED, axum::Json(error))
+    });
+    let model =
+        a2a_transport::Listener::bind(([127, 0, 0, 1], 0).into()).await.unwrap().spawn(model);
+    let settings = "A2AT_LLM_PROVIDER=openai\nA2AT_LLM_MODEL=m\nA2AT_LLM_API_KEY=hunter2";
+    project.write(".env", format!("{settings}\nA2AT_LLM_BASE_URL={}", model.url()));
+    project.write("policy.yaml", ALLOW.replace("allow", "model"));
+
+    let parked = project.a2at(&format!("{RUN} --policy policy.yaml")).await.exits(3);
+
+    assert!(parked.stderr.contains("The model did not decide"), "{parked:?}");
+    assert_never_stored(&project, "hunter2");
+}
+
+#[track_caller]
+fn assert_never_stored(project: &Project, secret: &str) {
+    for file in project.path().join(".a2at").read_dir().expect("a state folder") {
+        let bytes = std::fs::read(file.expect("an entry").path()).unwrap_or_default();
+        assert!(!String::from_utf8_lossy(&bytes).contains(secret));
+    }
 }
