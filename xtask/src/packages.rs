@@ -50,7 +50,8 @@ impl Outside {
         let shell = tools::shell()?;
         let metadata = cmd!(shell, "cargo metadata --no-deps --format-version 1").read()?;
         let Workspace { mut packages, target_directory } = serde_json::from_str(&metadata)?;
-        packages.retain(|package| package.publish.is_none());
+        let private = packages.extract_if(.., |package| package.publish.is_some());
+        let private = Vec::from_iter(private.map(|package| format!("--exclude={}", package.name)));
         let folder = shell.create_temp_dir()?;
 
         // Cargo remembers the packages that it verified by the path of the target folder and their
@@ -60,7 +61,7 @@ impl Outside {
         std::os::unix::fs::symlink(target_directory, &target)?;
         let no_verify = (!verify).then_some("--no-verify");
         shell.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
-        cmd!(shell, "cargo package --workspace --allow-dirty {no_verify...}")
+        cmd!(shell, "cargo package --workspace {private...} --allow-dirty {no_verify...}")
             .env("CARGO_TARGET_DIR", &target)
             .run()?;
 
