@@ -34,7 +34,8 @@ pub trait Agent: Send + Sync + 'static {
 
     /// Cleans up after a task was canceled, whether a turn was running or not.
     ///
-    /// It is called once, after the task has ended, on the replica that took the request.
+    /// It is called after the task has ended, on the replica that took the request. If that one
+    /// stops before this returns, a durable store has the next process call it again.
     async fn canceled(&self, _call: CallContext, _task: Task) -> AgentResult {
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,9 @@ use tokio_util::task::TaskTracker;
 use super::post::post;
 use super::{Push, Registration};
 use crate::background::Backoff;
-use crate::store::{Detail, Receipt, TaskKey, TaskStore, Webhook};
+use crate::store::{
+    Detail, Errand, Receipt, StoreError, TaskKey, TaskStore, Webhook, come_to_rest, settle,
+};
 use crate::weight::Weight;
 
 /// A queue and a worker for each webhook that is owed something.
@@ -42,6 +45,8 @@ struct Queue {
     weight: usize,
     /// Events were dropped or not delivered, so the whole task is owed in their place.
     has_gap: bool,
+    /// The store's errands, each shared with the task's other webhooks. The last to finish settles it.
+    errands: Vec<Arc<Errand>>,
 }
 
 enum Parcel {
@@ -57,8 +62,41 @@ impl Courier {
 
     /// Queues events that were just stored.
     pub(crate) fn take(self: &Arc<Self>, key: &TaskKey, events: &[StreamResponse], after: Receipt) {
+        if after.webhooks.is_empty() {
+            return;
+        }
         let first_version = after.version + 1 - events.len() as u64;
-        for webhook in after.webhooks {
+        let errand = come_to_rest(events).then_some(Errand::Delivery(after.version));
+        self.enqueue(key, after.webhooks, errand, |queue| {
+            for (version, event) in (first_version..).zip(events) {
+                if !matches!(event, StreamResponse::Message(_)) {
+                    queue.weight += event.weight();
+                    queue.events.push_back((version, event.clone()));
+                }
+            }
+        });
+    }
+
+    /// Sends the whole task in place of whatever an earlier process had queued up to `version`.
+    pub(crate) async fn resume(
+        self: &Arc<Self>,
+        key: &TaskKey,
+        version: u64,
+    ) -> Result<(), StoreError> {
+        let webhooks = self.store.webhooks(key).await?.unwrap_or_default();
+        self.enqueue(key, webhooks, Some(Errand::Delivery(version)), |queue| queue.has_gap = true);
+        Ok(())
+    }
+
+    fn enqueue(
+        self: &Arc<Self>,
+        key: &TaskKey,
+        webhooks: Vec<Webhook>,
+        errand: Option<Errand>,
+        add: impl Fn(&mut Queue),
+    ) {
+        let errand = errand.map(Arc::new);
+        for webhook in webhooks {
             let Queues { by_webhook, weight: total } = &mut *self.queues.lock();
             let has_room = by_webhook.len() < MAX_QUEUES;
             let queue = match by_webhook.entry((key.clone(), webhook.id.clone())) {
@@ -72,22 +110,27 @@ impl Courier {
                     continue;
                 }
             };
-            for (version, event) in (first_version..).zip(events) {
-                if !matches!(event, StreamResponse::Message(_)) {
-                    *total += event.weight();
-                    queue.weight += event.weight();
-                    queue.events.push_back((version, event.clone()));
-                }
-            }
+            queue.errands.extend(errand.clone());
+            *total -= queue.weight;
+            add(queue);
+            *total += queue.weight;
             if queue.weight > MAX_QUEUE_BYTES || *total > MAX_TOTAL_BYTES {
                 *total -= queue.collapse();
             }
+        }
+        if let Some(errand) = errand.and_then(Arc::into_inner) {
+            let (store, key) = (Arc::clone(&self.store), key.clone());
+            self.workers.spawn(async move { settle(&*store, &key, errand).await });
         }
     }
 
     async fn work(self: Arc<Self>, address: Address, mut webhook: Webhook) {
         let mut delivered = 0;
-        while let Some(parcel) = self.next(&address, delivered) {
+        let errands = loop {
+            let parcel = match self.next(&address, delivered) {
+                ControlFlow::Continue(parcel) => parcel,
+                ControlFlow::Break(errands) => break errands,
+            };
             let is_event = matches!(parcel, Parcel::Event(..));
             match self.deliver(&address.0, &mut webhook, parcel).await {
                 Ok(version) => delivered = delivered.max(version),
@@ -101,25 +144,30 @@ impl Courier {
                     }
                 }
             }
+        };
+        for errand in errands.into_iter().filter_map(Arc::into_inner) {
+            settle(&*self.store, &address.0, errand).await;
         }
     }
 
-    /// What is owed beyond version `delivered`. If that is nothing, the queue is gone.
-    fn next(&self, address: &Address, delivered: u64) -> Option<Parcel> {
+    /// What is owed beyond version `delivered`. If that is nothing, the queue is gone, and its
+    /// errands are done.
+    fn next(&self, address: &Address, delivered: u64) -> ControlFlow<Vec<Arc<Errand>>, Parcel> {
         let Queues { by_webhook, weight } = &mut *self.queues.lock();
-        let queue = by_webhook.get_mut(address)?;
+        let Some(queue) = by_webhook.get_mut(address) else {
+            return ControlFlow::Break(Vec::new());
+        };
         if std::mem::take(&mut queue.has_gap) {
-            return Some(Parcel::WholeTask);
+            return ControlFlow::Continue(Parcel::WholeTask);
         }
         while let Some((version, event)) = queue.events.pop_front() {
             *weight -= event.weight();
             queue.weight -= event.weight();
             if version > delivered {
-                return Some(Parcel::Event(version, Box::new(event)));
+                return ControlFlow::Continue(Parcel::Event(version, Box::new(event)));
             }
         }
-        by_webhook.remove(address);
-        None
+        ControlFlow::Break(by_webhook.remove(address).unwrap_or_default().errands)
     }
 
     /// Returns the version of the task up to which the webhook is owed nothing more.
@@ -177,7 +225,8 @@ impl Courier {
 impl Queue {
     /// Replaces the events with the whole task, and returns the weight that this frees.
     fn collapse(&mut self) -> usize {
-        std::mem::replace(self, Self { has_gap: true, ..Self::default() }).weight
+        (self.events, self.has_gap) = (VecDeque::new(), true);
+        std::mem::take(&mut self.weight)
     }
 }
 

@@ -14,7 +14,9 @@ use futures_util::TryStreamExt;
 use super::send::has_ended;
 use super::{AgentServer, Core, shutting_down};
 use crate::background::uninterrupted;
-use crate::store::{Condition, Detail, Owner, Position, Query, TaskKey, micros_at_or_after};
+use crate::store::{
+    Condition, Detail, Errand, Owner, Position, Query, TaskKey, micros_at_or_after, settle,
+};
 use crate::turn::driver::{contained, for_the_log};
 use crate::updates::{Until, Updates};
 use crate::weight::Weight;
@@ -73,8 +75,9 @@ impl A2aApi for AgentServer {
             state: request.status.filter(|state| *state != TaskState::Unspecified),
             since: request.status_timestamp_after.map_or(i64::MIN, micros_at_or_after),
             before: request.page_token.as_deref().map(read_page_token).transpose()?,
-            // One more tells whether there is another page.
-            limit: page_size as usize + 1,
+            limit: page_size as usize,
+            // Stores count whole histories, and events rather than what they add up to.
+            max_bytes: 4 * MAX_PAGE_BYTES,
             detail: if request.include_artifacts {
                 Detail::Whole
             } else {
@@ -83,10 +86,13 @@ impl A2aApi for AgentServer {
         };
         let mut page = self.core.ledger.store.list(&query).await?;
         let found = page.tasks.len();
-        page.tasks.truncate(page_size as usize);
         page.tasks.iter_mut().for_each(|task| task.limit_history(request.history_length));
         page.tasks.truncate(fitting_a_page(&page.tasks));
-        let last = page.tasks.last().filter(|_| page.tasks.len() < found).map(Position::of);
+        let last = page
+            .tasks
+            .last()
+            .filter(|_| page.has_more || page.tasks.len() < found)
+            .map(Position::of);
         Ok(ListTasksResponse {
             next_page_token: last
                 .map(|at| format!("{}.{}", at.micros, at.id))
@@ -218,24 +224,22 @@ impl Core {
                 fold.apply(canceled);
                 fold.into_task()
             });
-            self.errands.spawn(Arc::clone(&self).clean_up(call, task));
+            self.errands.spawn(Arc::clone(&self).clean_up(call, feed.key.clone(), task));
         }
         after
     }
 
-    async fn clean_up(self: Arc<Self>, call: CallContext, task: Task) {
-        let id = task.id.clone();
+    pub(super) async fn clean_up(self: Arc<Self>, call: CallContext, key: TaskKey, task: Task) {
         if let Err(error) = contained(async { self.agent.canceled(call, task).await }).await {
             let error = for_the_log(&*error);
-            tracing::error!(task = %id, %error, "the agent failed to clean up after a cancel");
+            tracing::error!(task = %key.id, %error, "the agent failed to clean up after a cancel");
         }
+        settle(&*self.ledger.store, &key, Errand::CleanUp).await;
     }
 }
 
 /// How many of `tasks` make a page that clients can read. The first always goes.
 fn fitting_a_page(tasks: &[Task]) -> usize {
-    // Escapes in JSON and numbers in protobuf take up to six times as much, and clients read 16 MiB.
-    const MAX_PAGE_BYTES: usize = 2 << 20;
     let mut bytes = 0;
     let fitting = tasks.iter().take_while(|task| {
         // Messages share the context id in memory, but each spells it out.
@@ -251,3 +255,6 @@ fn read_page_token(token: &str) -> Result<Position, A2aError> {
         .and_then(|(micros, id)| Some(Position { micros: micros.parse().ok()?, id: id.into() }))
         .ok_or_else(|| A2aError::invalid_field("pageToken", "is not a token of this agent"))
 }
+
+/// Escapes in JSON and numbers in protobuf take up to six times as much, and clients read 16 MiB.
+const MAX_PAGE_BYTES: usize = 2 << 20;

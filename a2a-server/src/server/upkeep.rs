@@ -11,7 +11,7 @@ use super::Core;
 use crate::Turn;
 use crate::background::Backoff;
 use crate::feed::Feed;
-use crate::store::{Notice, Record, TaskKey};
+use crate::store::{Detail, Errand, Notice, Record, StoreError, TaskKey};
 use crate::turn::driver::{Driver, Start};
 
 pub(super) async fn run(core: Arc<Core>, notices: BoxStream<'static, Notice>) {
@@ -32,6 +32,7 @@ pub(super) async fn run(core: Arc<Core>, notices: BoxStream<'static, Notice>) {
                 feeds.for_each_concurrent(AT_ONCE, |feed| core.catch_up(feed)).await;
             }
             Notice::Orphaned { key, version } => core.recover(key, version).await,
+            Notice::Owed { key, errand } => core.take_up(key, errand).await,
         }
     };
     let upkeep = stream::select(notices, reviews).for_each_concurrent(AT_ONCE, handle);
@@ -43,6 +44,36 @@ impl Core {
         if let Err(error) = self.ledger.catch_up(&feed).await {
             feed.fail(error.into());
         }
+    }
+
+    async fn take_up(self: &Arc<Self>, key: TaskKey, errand: Errand) {
+        let mut backoff = Backoff::for_store();
+        while let Err(error) = self.try_take_up(&key, errand).await {
+            tracing::warn!(task = %key.id, ?errand, %error, "an errand was not taken up");
+            if !matches!(error, StoreError::Unavailable(_)) {
+                return;
+            }
+            backoff.pause().await;
+        }
+    }
+
+    async fn try_take_up(
+        self: &Arc<Self>,
+        key: &TaskKey,
+        errand: Errand,
+    ) -> Result<(), StoreError> {
+        let store = &self.ledger.store;
+        #[cfg(feature = "push")]
+        if let (Errand::Delivery(version), Some(courier)) = (errand, &self.ledger.courier) {
+            return courier.resume(key, version).await;
+        }
+        if errand == Errand::CleanUp
+            && let Some(Record { task, .. }) = store.read(key, Detail::Whole).await?
+        {
+            self.errands.spawn(Arc::clone(self).clean_up(call_of(key), key.clone(), task));
+            return Ok(());
+        }
+        store.settle(key, errand).await
     }
 
     async fn recover(self: &Arc<Self>, key: TaskKey, version: u64) {
@@ -65,12 +96,10 @@ impl Core {
         }
         let running = self.admit_turn()?;
         let (Record { task, .. }, _) = self.ledger.follow(feed).await?;
-        let owner = feed.key.owner.clone();
-        let mut call = CallContext::new();
-        call.caller = owner.caller;
+        let (call, tenant) = (call_of(&feed.key), feed.key.owner.tenant.clone());
         let mut from_client = task.history.iter().filter(|message| message.role == Role::User);
         let message = from_client.next_back().or(task.history.first()).cloned().unwrap_or_default();
-        let request = SendMessageRequest { tenant: owner.tenant, message, ..Default::default() };
+        let request = SendMessageRequest { tenant, message, ..Default::default() };
         let turn = Turn::new(call, request, Some(task), self.limits.max_task_bytes);
         let events = vec![turn.status_event(TaskState::Working, None, Metadata::new())];
         let driver =
@@ -80,6 +109,13 @@ impl Core {
         }
         Ok(())
     }
+}
+
+/// Stands in for a call that ended with an earlier process.
+fn call_of(key: &TaskKey) -> CallContext {
+    let mut call = CallContext::new();
+    call.caller.clone_from(&key.owner.caller);
+    call
 }
 
 const REVIEW_INTERVAL: Duration = Duration::from_secs(60);

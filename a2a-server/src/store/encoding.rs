@@ -1,8 +1,8 @@
 //! How the durable stores write down owners, states and events.
 
-use a2a_spec::{StreamResponse, Task, TaskFold};
+use a2a_spec::StreamResponse;
 
-use super::{Owner, StoreError};
+use super::{Errand, Owner, StoreError};
 
 impl Owner {
     /// `[tenant, caller]` in JSON, which shows where it ends, so more can follow it in a key.
@@ -19,19 +19,23 @@ impl Owner {
     }
 }
 
+impl Errand {
+    /// No task has version 0.
+    pub(super) fn encode(self) -> u64 {
+        match self {
+            Self::CleanUp => 0,
+            Self::Delivery(version) => version,
+        }
+    }
+
+    pub(super) fn decode(number: u64) -> Self {
+        if number == 0 { Self::CleanUp } else { Self::Delivery(number) }
+    }
+}
+
 /// Whether the event matters to a task's artifacts, and so to nothing else in it.
 pub(super) fn is_artifact(event: &StreamResponse) -> bool {
     matches!(event, StreamResponse::ArtifactUpdate(_))
-}
-
-pub(super) fn fold(
-    events: impl IntoIterator<Item = Result<StreamResponse, serde_json::Error>>,
-) -> Result<Task, StoreError> {
-    let mut fold = TaskFold::default();
-    for event in events {
-        fold.apply(event.map_err(StoreError::corrupt)?);
-    }
-    Ok(fold.into_task())
 }
 
 /// Why a store that was written in a later format is not opened.

@@ -5,6 +5,7 @@
 
 #[cfg(any(feature = "sqlite", feature = "redis"))]
 mod encoding;
+mod errand;
 mod error;
 mod local;
 mod memory;
@@ -18,6 +19,10 @@ mod tasks;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::errand::Errand;
+#[cfg(feature = "push")]
+pub(crate) use self::errand::come_to_rest;
+pub(crate) use self::errand::settle;
 pub use self::error::StoreError;
 pub use self::memory::{MemoryOptions, MemoryStore};
 #[cfg(feature = "redis")]

@@ -9,7 +9,7 @@ use a2a_spec::{
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
-use super::StoreError;
+use super::{Errand, StoreError};
 
 /// The tasks of one agent, each an ordered log of events.
 ///
@@ -49,6 +49,11 @@ pub trait TaskStore: Send + Sync + 'static {
 
     /// Removes a webhook if it is there, and tells whether the task is.
     async fn delete_webhook(&self, key: &TaskKey, id: &str) -> Result<bool, StoreError>;
+
+    /// Forgets an errand that is done. A store that is not durable need not keep any.
+    async fn settle(&self, _key: &TaskKey, _errand: Errand) -> Result<(), StoreError> {
+        Ok(())
+    }
 
     /// What the server could not know from its own calls. It is asked for once.
     fn notices(&self) -> BoxStream<'static, Notice>;
@@ -193,6 +198,8 @@ pub struct Query {
     pub before: Option<Position>,
     /// The most tasks to return.
     pub limit: usize,
+    /// About how much to load, as the store counts. The first task is returned whatever its size.
+    pub max_bytes: usize,
     /// How much of each.
     pub detail: Detail,
 }
@@ -204,6 +211,8 @@ pub struct Page {
     pub tasks: Vec<Task>,
     /// How many match, on this and all other pages.
     pub total: usize,
+    /// Whether there is another page.
+    pub has_more: bool,
 }
 
 /// A task's place in listings. The id settles equal times.
@@ -271,5 +280,12 @@ pub enum Notice {
         key: TaskKey,
         /// The version at which it was left. Whoever first writes after it has the task.
         version: u64,
+    },
+    /// An errand that another process left undone, and that is now this one's.
+    Owed {
+        /// The task.
+        key: TaskKey,
+        /// What is to be done.
+        errand: Errand,
     },
 }

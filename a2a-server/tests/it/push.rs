@@ -178,7 +178,7 @@ async fn configs_are_checked_bounded_and_paged() {
     );
 }
 
-fn permissive() -> Push {
+pub(crate) fn permissive() -> Push {
     Push::new().allow_private_addresses().attempts(3, Duration::from_millis(1))
 }
 
@@ -186,11 +186,11 @@ fn states(posts: &[Post]) -> Vec<Option<TaskState>> {
     posts.iter().map(|post| post.event().state()).collect()
 }
 
-struct Receiver {
+pub(crate) struct Receiver {
     serving: Serving,
     posts: mpsc::UnboundedReceiver<Post>,
     /// Each answer waits for a permit.
-    gate: Arc<Semaphore>,
+    pub(crate) gate: Arc<Semaphore>,
 }
 
 struct Post {
@@ -207,7 +207,7 @@ impl Post {
 
 impl Receiver {
     /// Answers with these statuses and then with 200.
-    async fn answering<const N: usize>(statuses: [u16; N]) -> Self {
+    pub(crate) async fn answering<const N: usize>(statuses: [u16; N]) -> Self {
         let (sender, posts) = mpsc::unbounded_channel();
         let gate = Arc::new(Semaphore::new(1));
         let shared = (Arc::new(Mutex::new(VecDeque::from(statuses))), Arc::clone(&gate));
@@ -234,7 +234,11 @@ impl Receiver {
         }
     }
 
-    fn in_request(&self) -> SendMessageRequest {
+    pub(crate) async fn next(&mut self) -> StreamResponse {
+        soon(self.posts.recv()).await.unwrap().event()
+    }
+
+    pub(crate) fn in_request(&self) -> SendMessageRequest {
         let mut request = saying("go");
         request.configuration.task_push_notification_config = Some(Box::new(self.config(None)));
         request

@@ -17,7 +17,8 @@ use tokio::net::{TcpListener, UnixStream};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 
-use crate::suite::store::{create, everything, key, list};
+use crate::suite::restart::what_a_process_leaves_undone_is_done_by_the_next;
+use crate::suite::store::{create, everything, key, list, status, write};
 use crate::support::*;
 
 store_suite!(
@@ -107,6 +108,58 @@ async fn a_replica_that_shuts_down_hands_over_without_waiting_for_its_lease() {
     east.server.shutdown(Duration::ZERO).await;
     let mut west = redis.replica(patient()).await;
     assert_eq!(west.next_turn().await.task_id(), turn.task_id());
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn clean_ups_and_deliveries_outlive_the_replica_until_they_are_done() {
+    let redis = Redis::start().await;
+    let open = async || Arc::new(connect(&redis.socket, patient()).await) as _;
+    what_a_process_leaves_undone_is_done_by_the_next(open).await;
+    assert_eq!(redis.ask::<usize>(&["ZCARD", "a2at:errands:"]).await, 0);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn an_errand_stays_with_its_replica_until_that_falls_silent() {
+    let redis = Redis::start().await;
+    let first = connect(&redis.socket, brief_lease()).await;
+    create(&first, &key("t"), "c", TaskState::InputRequired, 1).await;
+    write(&first, &key("t"), 1, Condition::Any, &[status(TaskState::Canceled, 2)]).await.unwrap();
+    let due = async || -> Vec<(String, f64)> {
+        redis.ask(&["ZRANGE", "a2at:errands:", "0", "-1", "WITHSCORES"]).await
+    };
+    let at_first = due().await[0].1;
+    eventually(async || (due().await[0].1 > at_first).then_some(())).await;
+    drop(first);
+
+    let mut next = redis.replica(brief_lease()).await;
+    assert_eq!(soon(next.clean_ups.recv()).await.unwrap().id, "t");
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn service_resumes_after_lost_scripts_and_after_a_spell_as_a_replica() {
+    let redis = Redis::start().await;
+    let store = Arc::new(connect(&redis.socket, patient()).await);
+    let server = AgentServer::builder(card(), Echo).store(store).build();
+    redis.ask::<()>(&["SCRIPT", "FLUSH"]).await;
+    assert_eq!(send(&server, saying("go")).await.status.state, TaskState::Completed);
+
+    // A primary that never answers.
+    let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = silent.local_addr().unwrap().port().to_string();
+    redis.ask::<()>(&["REPLICAOF", "127.0.0.1", &port]).await;
+    assert_eq!(kind(server.ready().await), Some(ErrorKind::Unavailable));
+    assert_eq!(
+        kind(server.send_message(anyone(), saying("go")).await),
+        Some(ErrorKind::Unavailable)
+    );
+    let refusal = RedisStore::connect_with(&url(&redis.socket), patient()).await.unwrap_err();
+    assert!(refusal.to_string().contains("primary"), "{refusal}");
+
+    redis.ask::<()>(&["REPLICAOF", "NO", "ONE"]).await;
+    assert_eq!(send(&server, saying("go")).await.status.state, TaskState::Completed);
 }
 
 #[tokio::test]
@@ -265,9 +318,12 @@ async fn prefixes_keep_agents_apart_and_a_newer_format_is_refused() {
 #[ignore = "needs redis-server: cargo xtask redis"]
 async fn a_redis_that_would_damage_tasks_is_refused_at_start_up() {
     let evicting = ["CONFIG SET maxmemory 1gb", "CONFIG SET maxmemory-policy allkeys-lru"];
-    for (commands, cause) in
-        [(&evicting[..], "noeviction"), (&["ACL SETUSER default resetchannels"], "channel")]
-    {
+    let volatile = ["CONFIG SET maxmemory 1gb", "CONFIG SET maxmemory-policy volatile-lru"];
+    for (commands, cause) in [
+        (&evicting[..], "noeviction"),
+        (&volatile, "noeviction"),
+        (&["ACL SETUSER default resetchannels"], "channel"),
+    ] {
         let redis = Redis::start().await;
         for command in commands {
             redis.ask::<()>(&Vec::from_iter(command.split(' '))).await;

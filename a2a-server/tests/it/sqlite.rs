@@ -6,8 +6,10 @@ use std::time::Duration;
 use a2a_server::store::{self, *};
 use a2a_server::{AgentServer, Echo, Stop, TurnError};
 use a2a_spec::*;
+use futures_util::StreamExt;
 use tempfile::TempDir;
 
+use crate::suite::restart::what_a_process_leaves_undone_is_done_by_the_next;
 use crate::suite::store::{create, everything, key, list};
 use crate::support::*;
 
@@ -46,6 +48,13 @@ async fn after_a_restart_running_tasks_are_recovered_and_waiting_ones_go_on() {
 
     let (continued, _) = after.begin_with(anyone(), answering(&waiting, "7")).await;
     assert_eq!((continued.is_recovery, continued.task_id()), (false, &waiting));
+}
+
+#[tokio::test]
+async fn clean_ups_and_deliveries_outlive_the_process_until_they_are_done() {
+    let (path, _folder) = new_file();
+    what_a_process_leaves_undone_is_done_by_the_next(async || reopen(&path).await as _).await;
+    assert_eq!(reopen(&path).await.notices().collect::<Vec<_>>().await, []);
 }
 
 #[tokio::test]
@@ -124,7 +133,8 @@ async fn old_and_surplus_tasks_are_removed_but_never_running_ones() {
     store.close().await;
     let options = SqliteOptions { max_tasks: 3, ..SqliteOptions::default() };
     let store = SqliteStore::open_with(&path, options).await.unwrap();
-    assert_eq!(list(&store, everything()).await.0, ["newest", "waiting", "running"]);
+    let (ids, total) = list(&store, everything()).await;
+    assert_eq!((&*ids.join(" "), total), ("newest waiting running", 3));
 }
 
 #[tokio::test]

@@ -41,13 +41,13 @@ impl Index {
         }
     }
 
-    /// The tasks of the page, and how many match in all.
+    /// The tasks of the page and the one after it, and how many match in all.
     pub(super) fn search(&self, query: &Query) -> (Vec<&TaskId>, usize) {
         let context = query.context_id.as_ref().map(|id| self.hasher.hash_one(id));
         let in_context = |(_, hash): &(&Position, &u64)| context.is_none_or(|it| it == **hash);
         let oldest = Position { micros: query.since, id: TaskId::default() };
         let before = query.before.as_ref().map_or(Bound::Unbounded, Bound::Excluded);
-        let (mut page, mut total) = (Vec::new(), 0);
+        let (mut page, mut total, most) = (Vec::new(), 0, query.limit.saturating_add(1));
         for (state, ranking) in self.owners.get(&query.owner).into_iter().flatten() {
             if query.state.is_some_and(|wanted| wanted != *state) {
                 continue;
@@ -58,9 +58,9 @@ impl Index {
             };
             let newest_first = ranking.range((Bound::Unbounded, before)).rev();
             let recent = newest_first.take_while(|(position, _)| position.micros >= query.since);
-            page.extend(recent.filter(in_context).map(|(position, _)| position).take(query.limit));
+            page.extend(recent.filter(in_context).map(|(position, _)| position).take(most));
         }
         page.sort_unstable_by(|left, right| right.cmp(left));
-        (page.into_iter().take(query.limit).map(|position| &position.id).collect(), total)
+        (page.into_iter().take(most).map(|position| &position.id).collect(), total)
     }
 }

@@ -67,8 +67,16 @@ impl Tasks {
 
     pub(super) fn list(&self, query: &Query) -> Page {
         let (ids, total) = self.shelves.index.search(query);
-        let entries = ids.into_iter().filter_map(|id| self.entries.get(id));
-        Page { tasks: entries.map(|entry| entry.record(query.detail).task).collect(), total }
+        let (mut tasks, mut bytes) = (Vec::new(), 0);
+        for entry in ids.iter().take(query.limit).filter_map(|id| self.entries.get(*id)) {
+            let task = entry.record(query.detail).task;
+            bytes += task.weight();
+            if bytes > query.max_bytes && !tasks.is_empty() {
+                break;
+            }
+            tasks.push(task);
+        }
+        Page { has_more: tasks.len() < ids.len(), tasks, total }
     }
 
     pub(super) fn put_webhook(&mut self, key: &TaskKey, new: &Webhook, limit: usize) -> WebhookPut {

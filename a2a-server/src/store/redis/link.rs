@@ -61,8 +61,10 @@ impl Link {
         };
         let connection = attempt.await.inspect_err(|_| self.give_up(number))?;
         call(connection).await.map_err(|error| {
-            // After a failover the old primary stays reachable, but read-only.
-            let is_demoted = error.code() == Some("READONLY");
+            // After a failover the old primary stays reachable, but read-only. Redis 6 says so
+            // only in the text of a script's error.
+            let said = error.to_string() + error.code().unwrap_or_default();
+            let is_demoted = said.contains("READONLY") || said.contains("MASTERDOWN");
             if error.is_io_error() || error.is_unrecoverable_error() || is_demoted {
                 self.give_up(number);
             }

@@ -3,12 +3,14 @@
 //! A task's *name* is its encoded owner followed by its id, so no key reaches another owner's task.
 //! `scripts/prelude.lua` lists the keys.
 
+mod fitness;
 mod link;
+mod log;
 mod presence;
 mod state;
 mod tasks;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
@@ -21,7 +23,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::link::Link;
 use super::encoding::newer_format;
-use super::{Notice, Owner, StoreError, TaskKey};
+use super::{Errand, Notice, Owner, StoreError, TaskKey};
 
 /// A store in Redis 6 or newer, through which any replica can read, continue, follow or cancel a
 /// task that another is running.
@@ -71,7 +73,8 @@ impl RedisStore {
     ///
     /// # Errors
     ///
-    /// If Redis does not answer, is a cluster, may evict tasks, or holds them in a newer format.
+    /// If Redis does not answer, is too old, a cluster or a replica, may evict keys, or holds tasks
+    /// in a newer format.
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
         Self::connect_with(url, RedisOptions::default()).await
     }
@@ -83,21 +86,21 @@ impl RedisStore {
             link: Link::new(url, &options)?,
             options,
             locks: Mutex::default(),
+            errands: Mutex::default(),
             left: CancellationToken::new(),
         });
         let name = format!("Redis at {}", replica.link.address());
-        // Where `INFO` is forbidden, the operator is trusted.
-        let info = replica.query::<String>(&redis::cmd("INFO")).await.unwrap_or_default();
-        if let Some(why) = unfitness(&info) {
-            return Err(StoreError::Open(format!("{name} cannot be used: {why}")));
+        let unusable =
+            |cause: &dyn fmt::Display| StoreError::Open(format!("{name} cannot be used: {cause}"));
+        let refusal = |error| match error {
+            StoreError::Unavailable(cause) => unusable(&cause),
+            other => other,
+        };
+        if let Some(why) = fitness::objection(&replica.link).await.map_err(refusal)? {
+            return Err(unusable(&why));
         }
         let format = replica.run(&FORMAT_SCRIPT, |script| script.arg(FORMAT)).await;
-        let format: i64 = format.map_err(|error| match error {
-            StoreError::Unavailable(cause) => {
-                StoreError::Open(format!("{name} cannot be used: {cause}"))
-            }
-            other => other,
-        })?;
+        let format: i64 = format.map_err(refusal)?;
         if format > FORMAT {
             return Err(newer_format(format_args!("the task store in {name}"), format, FORMAT));
         }
@@ -122,6 +125,8 @@ struct Replica {
     options: RedisOptions,
     /// The key of each held lock, by its token.
     locks: Mutex<HashMap<String, String>>,
+    /// The names of the errands that it is on.
+    errands: Mutex<HashSet<String>>,
     left: CancellationToken,
 }
 
@@ -146,24 +151,21 @@ impl Replica {
     }
 }
 
-/// Why a Redis that answers `INFO` like this would damage tasks.
-fn unfitness(info: &str) -> Option<&'static str> {
-    let field =
-        |name: &str| info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-    if field("cluster_enabled") == Some("1") {
-        return Some("Redis Cluster is not supported");
-    }
-    // A task is several keys, which are evicted one by one.
-    let evicts = field("maxmemory")? != "0" && field("maxmemory_policy")?.starts_with("allkeys");
-    evicts.then_some("it would evict parts of tasks; set its maxmemory-policy to noeviction")
-}
-
 fn name_of(key: &TaskKey) -> String {
     key.owner.encode() + &key.id
 }
 
 fn key_of(name: &str) -> Result<TaskKey, StoreError> {
     Owner::decode(name).map(|(owner, id)| TaskKey { id: id.into(), owner })
+}
+
+fn name_of_errand(key: &TaskKey, errand: Errand) -> String {
+    format!("{} {}", errand.encode(), name_of(key))
+}
+
+fn errand_of(name: &str) -> Result<(TaskKey, Errand), StoreError> {
+    let (number, task) = name.split_once(' ').unwrap_or_default();
+    Ok((key_of(task)?, Errand::decode(number.parse().map_err(StoreError::corrupt)?)))
 }
 
 /// Within what Redis takes as an expiry: from 1 ms to a century.

@@ -8,7 +8,7 @@ use futures_util::future::join;
 use redis::Script;
 use tokio::sync::mpsc;
 
-use super::{Replica, key_of, millis, script};
+use super::{Replica, errand_of, key_of, millis, script};
 use crate::background::Backoff;
 use crate::store::{Notice, StoreError};
 
@@ -27,7 +27,8 @@ impl Replica {
     /// Gives up the lease, so that the others need not wait for it to run out.
     pub(super) async fn leave(&self) {
         self.left.cancel();
-        if let Err(error) = self.run::<()>(&LEAVE, |script| script).await {
+        let errands = self.errands.lock().clone();
+        if let Err(error) = self.run::<()>(&LEAVE, |script| script.arg(errands)).await {
             tracing::warn!(%error, "this replica's tasks will be recovered once its lease ends");
         }
     }
@@ -61,13 +62,26 @@ impl Replica {
         notices: &mpsc::Sender<Notice>,
     ) -> Result<bool, StoreError> {
         let locks = self.locks.lock().clone();
+        let errands = self.errands.lock().clone();
         let (retention, max_tasks) = (millis(self.options.retention), self.options.max_tasks);
-        let (orphans, more_to_prune): (Vec<(String, u64)>, bool) = self
-            .run(&BEAT, |script| script.arg(trusts_leases).arg(retention).arg(max_tasks).arg(locks))
+        let (orphans, owed, more_to_prune): (Vec<(String, u64)>, Vec<String>, bool) = self
+            .run(&BEAT, |script| {
+                script.arg(trusts_leases).arg(retention).arg(max_tasks);
+                script.arg(errands.len()).arg(errands).arg(locks)
+            })
             .await?;
         for (name, version) in orphans {
             // The lease must not wait for a slow server, and the next beat finds them again.
             let _ = notices.try_send(Notice::Orphaned { key: key_of(&name)?, version });
+        }
+        for name in owed {
+            let (key, errand) = errand_of(&name)?;
+            // One that is not renewed from now on is offered again.
+            if let Ok(room) = notices.try_reserve()
+                && self.errands.lock().insert(name)
+            {
+                room.send(Notice::Owed { key, errand });
+            }
         }
         Ok(more_to_prune)
     }

@@ -2,16 +2,17 @@
 
 use std::sync::LazyLock;
 
-use a2a_spec::{ContextId, StreamResponse, TaskState};
+use a2a_spec::{ContextId, StreamResponse, Task, TaskFold, TaskState};
 use async_trait::async_trait;
 use futures_util::stream::{self, BoxStream};
 use redis::Script;
 
-use super::{RedisStore, name_of, script};
-use crate::store::encoding::{fold, is_artifact};
+use super::log::{Slice, log_for};
+use super::{RedisStore, name_of, name_of_errand, script};
+use crate::store::encoding::is_artifact;
 use crate::store::{
-    Condition, Detail, Notice, Owner, Page, Position, Query, Receipt, Record, StoreError, TaskKey,
-    TaskStore, Webhook, WebhookPut, Write,
+    Condition, Detail, Errand, Notice, Owner, Page, Position, Query, Receipt, Record, StoreError,
+    TaskKey, TaskStore, Webhook, WebhookPut, Write,
 };
 
 #[async_trait]
@@ -39,19 +40,29 @@ impl TaskStore for RedisStore {
         let events = events.iter().map(|it| Ok((is_artifact(it), serde_json::to_string(it)?)));
         let events: Vec<_> =
             events.collect::<serde_json::Result<_>>().map_err(StoreError::corrupt)?;
+        if events.iter().any(|(_, event)| event.len() > MAX_EVENT_BYTES) {
+            return Err(StoreError::Full("an event in Redis can have 64 MiB of JSON"));
+        }
         let written: Option<(u64, Vec<(String, String)>)> = self
             .replica
             .run(&APPEND, |script| {
                 script.arg(name_of(key)).arg(writer.0).arg(condition).arg(&status[..]);
-                script.arg(&listings[..]).arg(&webhook[..]).arg(events)
+                script.arg(&listings[..]).arg(&webhook[..]).arg(write.is_cancel()).arg(events)
             })
             .await?;
-        Ok(written.map(|(version, pairs)| Receipt { version, webhooks: webhooks(pairs) }))
+        let Some((version, pairs)) = written else { return Ok(None) };
+        let delivery = (write.rests() && !pairs.is_empty()).then_some(Errand::Delivery(version));
+        for errand in delivery.into_iter().chain(write.is_cancel().then_some(Errand::CleanUp)) {
+            self.replica.errands.lock().insert(name_of_errand(key, errand));
+        }
+        Ok(Some(Receipt { version, webhooks: webhooks(pairs) }))
     }
 
     async fn read(&self, key: &TaskKey, detail: Detail) -> Result<Option<Record>, StoreError> {
-        let (version, events) = self.log(key, log_for(detail), 0).await?;
-        (version > 0).then(|| Ok(Record { task: fold(parse(&events))?, version })).transpose()
+        match self.replica.slice(name_of(key), detail, 0).await? {
+            (0, _) => Ok(None),
+            (version, slice) => Ok(Some(Record { task: self.fold(slice).await?, version })),
+        }
     }
 
     async fn events_after(
@@ -59,27 +70,38 @@ impl TaskStore for RedisStore {
         key: &TaskKey,
         version: u64,
     ) -> Result<Option<Vec<StreamResponse>>, StoreError> {
-        let (latest, events) = self.log(key, log_for(Detail::Whole), version).await?;
+        let (latest, slice) = self.replica.slice(name_of(key), Detail::Whole, version).await?;
         // A log that has shrunk comes from a Redis that restarted without its last writes.
-        let events = (latest >= version.max(1)).then(|| parse(&events).collect());
-        events.transpose().map_err(|error: serde_json::Error| StoreError::corrupt(error))
+        if latest < version.max(1) {
+            return Ok(None);
+        }
+        let mut events = Vec::new();
+        self.replica.read_on(slice, |event| events.push(event)).await?;
+        Ok(Some(events))
     }
 
     async fn list(&self, query: &Query) -> Result<Page, StoreError> {
+        type Listed = (String, u64, Vec<String>);
         let mut listing = listing(&query.owner, query.context_id.as_ref());
         listing.extend(query.state.map(|state| (state as i32).to_string()));
         let newest =
             query.before.as_ref().map_or("+".into(), |at| format!("({}", rank(at.micros, &at.id)));
         let oldest = format!("[{}", rank(query.since, ""));
-        let (total, logs): (usize, Vec<Vec<String>>) = self
+        // Lua's numbers are floats.
+        let limit = u32::try_from(query.limit).unwrap_or(u32::MAX);
+        let (total, has_more, listed): (usize, bool, Vec<Listed>) = self
             .replica
             .run(&LIST, |script| {
-                script.arg(listing).arg(newest).arg(oldest).arg(query.limit);
+                script.arg(listing).arg(newest).arg(oldest).arg(limit).arg(query.max_bytes);
                 script.arg(query.owner.encode()).arg(log_for(query.detail))
             })
             .await?;
-        let tasks = logs.iter().map(|events| fold(parse(events)));
-        Ok(Page { tasks: tasks.collect::<Result<_, _>>()?, total })
+        let mut tasks = Vec::new();
+        for (name, length, events) in listed {
+            let slice = Slice { name, detail: query.detail, start: 0, events, length };
+            tasks.push(self.fold(slice).await?);
+        }
+        Ok(Page { tasks, total, has_more })
     }
 
     async fn put_webhook(
@@ -106,6 +128,12 @@ impl TaskStore for RedisStore {
         Ok(self.change_webhooks(key, &["delete", id]).await?.is_some())
     }
 
+    async fn settle(&self, key: &TaskKey, errand: Errand) -> Result<(), StoreError> {
+        let name = name_of_errand(key, errand);
+        self.replica.errands.lock().remove(&name);
+        self.replica.query(redis::cmd("ZREM").arg(self.replica.key("errands", "")).arg(name)).await
+    }
+
     fn notices(&self) -> BoxStream<'static, Notice> {
         let mut notices = self.notices.lock().take();
         Box::pin(stream::poll_fn(move |cx| match &mut notices {
@@ -130,18 +158,10 @@ impl TaskStore for RedisStore {
 }
 
 impl RedisStore {
-    /// The task's version, which is 0 if it is missing, and the entries of `log` from `start` on.
-    async fn log(
-        &self,
-        key: &TaskKey,
-        log: &str,
-        start: u64,
-    ) -> Result<(u64, Vec<String>), StoreError> {
-        let (replica, name) = (&self.replica, name_of(key));
-        let mut both = redis::pipe();
-        both.atomic().cmd("LLEN").arg(replica.key(log_for(Detail::Whole), &name));
-        both.cmd("LRANGE").arg(replica.key(log, &name)).arg(start).arg(-1);
-        replica.link.call(|mut redis| async move { both.query_async(&mut redis).await }).await
+    async fn fold(&self, from: Slice) -> Result<Task, StoreError> {
+        let mut fold = TaskFold::default();
+        self.replica.read_on(from, |event| fold.apply(event)).await?;
+        Ok(fold.into_task())
     }
 
     /// The task's webhooks after `change`, unless the task is missing.
@@ -152,13 +172,6 @@ impl RedisStore {
     ) -> Result<Option<Vec<Webhook>>, StoreError> {
         let pairs = self.replica.run(&WEBHOOKS, |script| script.arg(name_of(key)).arg(change));
         pairs.await.map(|pairs: Option<_>| pairs.map(webhooks))
-    }
-}
-
-fn log_for(detail: Detail) -> &'static str {
-    match detail {
-        Detail::Whole => "log",
-        Detail::WithoutArtifacts => "dialogue",
     }
 }
 
@@ -182,10 +195,6 @@ fn listing(owner: &Owner, context: Option<&ContextId>) -> String {
     format!("{}{}", owner.encode(), serde_json::json!([context]))
 }
 
-fn parse(events: &[String]) -> impl Iterator<Item = serde_json::Result<StreamResponse>> {
-    events.iter().map(|event| serde_json::from_str(event))
-}
-
 fn webhooks(pairs: Vec<(String, String)>) -> Vec<Webhook> {
     pairs.into_iter().map(|(id, sealed)| Webhook { id: id.into(), sealed: sealed.into() }).collect()
 }
@@ -193,3 +202,6 @@ fn webhooks(pairs: Vec<(String, String)>) -> Vec<Webhook> {
 static APPEND: LazyLock<Script> = script!("append");
 static LIST: LazyLock<Script> = script!("list");
 static WEBHOOKS: LazyLock<Script> = script!("webhooks");
+
+/// Redis hangs up on a value over 512 MiB, and a far smaller one holds up the calls behind it.
+const MAX_EVENT_BYTES: usize = 64 << 20;

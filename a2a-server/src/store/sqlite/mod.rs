@@ -1,7 +1,10 @@
 //! The store in one file.
 
 mod file;
+mod listing;
 mod rows;
+mod upkeep;
+mod values;
 mod worker;
 
 use std::fmt;
@@ -13,13 +16,16 @@ use async_trait::async_trait;
 use futures_util::stream::{self, BoxStream};
 use parking_lot::Mutex;
 
+use self::listing::StoredPage;
 use self::rows::{NewRows, StoredTask};
 use self::worker::Worker;
 use super::local::{Locks, Windows};
 use super::{
-    Admission, Detail, Lock, Notice, Page, Query, Receipt, Record, SharedState, StoreError,
+    Admission, Detail, Errand, Lock, Notice, Page, Query, Receipt, Record, SharedState, StoreError,
     TaskKey, TaskStore, Webhook, WebhookPut, Window, Write,
 };
+
+type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 /// A store that survives a restart, or a power cut: a write returns once it is on the disk.
 ///
@@ -28,8 +34,8 @@ use super::{
 pub struct SqliteStore {
     path: PathBuf,
     worker: Worker,
-    /// The tasks that were being worked on when the file was last closed.
-    orphans: Mutex<Vec<Notice>>,
+    /// What was being worked on when the file was last closed.
+    undone: Mutex<Vec<Notice>>,
     locks: Locks,
     windows: Windows,
 }
@@ -66,8 +72,8 @@ impl SqliteStore {
     ) -> Result<Self, StoreError> {
         let path = path.as_ref().to_owned();
         let worker = Worker::start(path.clone(), options).await?;
-        let orphans = Mutex::new(worker.run(rows::orphans).await?);
-        Ok(Self { path, worker, orphans, locks: Locks::default(), windows: Windows::default() })
+        let undone = Mutex::new(worker.run(upkeep::left_undone).await?);
+        Ok(Self { path, worker, undone, locks: Locks::default(), windows: Windows::default() })
     }
 }
 
@@ -106,9 +112,7 @@ impl TaskStore for SqliteStore {
 
     async fn list(&self, query: &Query) -> Result<Page, StoreError> {
         let query = query.clone();
-        let (stored, total) = self.worker.run(move |db| rows::list(db, &query)).await?;
-        let tasks = stored.into_iter().map(|task| Ok(task.decode()?.task));
-        Ok(Page { tasks: tasks.collect::<Result<_, StoreError>>()?, total })
+        self.worker.run(move |db| StoredPage::load(db, &query)).await?.decode()
     }
 
     async fn put_webhook(
@@ -142,8 +146,15 @@ impl TaskStore for SqliteStore {
         self.worker.run(delete).await
     }
 
+    async fn settle(&self, key: &TaskKey, errand: Errand) -> Result<(), StoreError> {
+        let key = key.clone();
+        self.worker
+            .run(move |db| rows::find(db, &key)?.map_or(Ok(()), |it| it.settle(db, errand)))
+            .await
+    }
+
     fn notices(&self) -> BoxStream<'static, Notice> {
-        Box::pin(stream::iter(std::mem::take(&mut *self.orphans.lock())))
+        Box::pin(stream::iter(std::mem::take(&mut *self.undone.lock())))
     }
 
     fn is_durable(&self) -> bool {
@@ -163,17 +174,17 @@ impl TaskStore for SqliteStore {
 impl SharedState for SqliteStore {
     async fn value(&self, key: &str) -> Result<Option<Text>, StoreError> {
         let key = key.to_owned();
-        self.worker.run(move |db| rows::value(db, &key)).await
+        self.worker.run(move |db| values::get(db, &key)).await
     }
 
     async fn set_value(&self, key: &str, value: Text, ttl: Duration) -> Result<(), StoreError> {
         let key = key.to_owned();
-        self.worker.run(move |db| rows::set_value(db, &key, &value, ttl)).await
+        self.worker.run(move |db| values::set(db, &key, &value, ttl)).await
     }
 
     async fn remove_value(&self, key: &str) -> Result<(), StoreError> {
         let key = key.to_owned();
-        self.worker.run(move |db| rows::remove_value(db, &key)).await
+        self.worker.run(move |db| values::remove(db, &key)).await
     }
 
     async fn try_lock(&self, key: &str) -> Result<Option<Lock>, StoreError> {

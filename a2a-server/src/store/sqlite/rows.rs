@@ -1,19 +1,14 @@
-//! The statements of the task store. JSON is made and read outside the database's thread.
+//! The rows of one task. JSON is made and read outside the database's thread.
 
-use std::time::Duration;
+use a2a_spec::{ContextId, TaskFold, TaskState};
+use rusqlite::{Connection, OptionalExtension, params};
 
-use a2a_spec::{ContextId, TaskState, Text, Timestamp};
-use rusqlite::types::Value;
-use rusqlite::{Connection, OptionalExtension, params, params_from_iter};
-
-use super::SqliteOptions;
-use crate::store::encoding::{fold, is_artifact};
+use super::Result;
+use crate::store::encoding::is_artifact;
 use crate::store::{
-    Condition, Detail, Notice, Owner, Position, Query, Receipt, Record, StoreError, TaskKey,
-    Webhook, Write, WriterId, micros_at_or_after,
+    Condition, Detail, Errand, Position, Receipt, Record, StoreError, TaskKey, Webhook, Write,
+    WriterId,
 };
-
-type Result<T> = std::result::Result<T, StoreError>;
 
 /// A [`Write`], encoded.
 pub(super) struct NewRows {
@@ -24,6 +19,8 @@ pub(super) struct NewRows {
     /// The number of the new state, and its time.
     status: Option<(i32, i64)>,
     count: u64,
+    is_cancel: bool,
+    rests: bool,
     /// The other events, then those of artifacts.
     lines: [String; 2],
 }
@@ -42,6 +39,8 @@ impl NewRows {
             context: context.cloned().unwrap_or_default(),
             status: write.status().map(|it| (it.state as i32, Position::micros_of(it))),
             count: write.events.len() as u64,
+            is_cancel: write.is_cancel(),
+            rests: write.rests(),
             condition: write.condition,
             lines,
         })
@@ -62,7 +61,13 @@ impl NewRows {
         if let Condition::New(Some(webhook)) = &self.condition {
             task.put_webhook(db, webhook)?;
         }
-        Ok(Some(Receipt { version: task.version, webhooks: task.webhooks(db)? }))
+        let (version, webhooks) = (task.version, task.webhooks(db)?);
+        let delivery = (self.rests && !webhooks.is_empty()).then_some(Errand::Delivery(version));
+        for errand in delivery.into_iter().chain(self.is_cancel.then_some(Errand::CleanUp)) {
+            db.prepare_cached("INSERT INTO errands VALUES (?, ?)")?
+                .execute([task.number, errand.encode().cast_signed()])?;
+        }
+        Ok(Some(Receipt { version, webhooks }))
     }
 
     fn write_task(&self, db: &Connection) -> Result<Option<TaskRow>> {
@@ -99,9 +104,9 @@ pub(super) struct TaskRow {
 }
 
 impl TaskRow {
-    const COLUMNS: &str = "number, version, writer, state";
+    pub(super) const COLUMNS: &str = "number, version, writer, state";
 
-    fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+    pub(super) fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             number: row.get(0)?,
             version: row.get::<_, i64>(1)?.cast_unsigned(),
@@ -133,26 +138,54 @@ impl TaskRow {
         Ok(())
     }
 
-    fn events(&self, db: &Connection, detail: Detail) -> Result<StoredTask> {
+    pub(super) fn settle(&self, db: &Connection, errand: Errand) -> Result<()> {
+        db.prepare_cached("DELETE FROM errands WHERE task = ? AND errand = ?")?
+            .execute([self.number, errand.encode().cast_signed()])?;
+        Ok(())
+    }
+
+    /// Its events, unless they take more than `room` bytes.
+    pub(super) fn events(
+        &self,
+        db: &Connection,
+        detail: Detail,
+        room: usize,
+    ) -> Result<Option<StoredTask>> {
         let mut select = db.prepare_cached(
             "SELECT lines FROM events WHERE task = ? AND artifacts <= ? ORDER BY artifacts, version",
         )?;
-        let rows =
-            select.query_map(params![self.number, detail == Detail::Whole], |it| it.get(0))?;
-        Ok(StoredTask { version: self.version, rows: rows.collect::<rusqlite::Result<_>>()? })
+        let mut task = StoredTask { version: self.version, bytes: 0, rows: Vec::new() };
+        for row in
+            select.query_map(params![self.number, detail == Detail::Whole], |it| it.get(0))?
+        {
+            let row: String = row?;
+            task.bytes += row.len();
+            if task.bytes > room {
+                return Ok(None);
+            }
+            task.rows.push(row);
+        }
+        Ok(Some(task))
     }
 }
 
 /// A task's events, yet to be read.
 pub(super) struct StoredTask {
     version: u64,
+    pub(super) bytes: usize,
     rows: Vec<String>,
 }
 
 impl StoredTask {
     pub(super) fn decode(self) -> Result<Record> {
-        let events = self.rows.iter().flat_map(|row| row.lines()).map(serde_json::from_str);
-        Ok(Record { task: fold(events)?, version: self.version })
+        let mut fold = TaskFold::default();
+        // Each row is freed once it is read, so that a large task is not in memory twice.
+        for row in self.rows {
+            for line in row.lines() {
+                fold.apply(serde_json::from_str(line).map_err(StoreError::corrupt)?);
+            }
+        }
+        Ok(Record { task: fold.into_task(), version: self.version })
     }
 }
 
@@ -163,98 +196,12 @@ pub(super) fn find(db: &Connection, key: &TaskKey) -> Result<Option<TaskRow>> {
 }
 
 pub(super) fn read(db: &Connection, key: &TaskKey, detail: Detail) -> Result<Option<StoredTask>> {
-    find(db, key)?.map(|task| task.events(db, detail)).transpose()
+    find(db, key)?.map_or(Ok(None), |task| task.events(db, detail, usize::MAX))
 }
 
-pub(super) fn list(db: &Connection, query: &Query) -> Result<(Vec<StoredTask>, usize)> {
-    let index = match query {
-        Query { context_id: Some(_), .. } => "tasks_by_context",
-        Query { state: Some(_), .. } => "tasks_by_state",
-        _ => "tasks_by_owner",
-    };
-    let mut matching = format!("tasks INDEXED BY {index} WHERE owner = ? AND micros >= ?");
-    let mut values: Vec<Value> = vec![query.owner.encode().into(), query.since.into()];
-    if let Some(context) = &query.context_id {
-        matching.push_str(" AND context = ?");
-        values.push(context.to_string().into());
-    }
-    if let Some(state) = query.state {
-        matching.push_str(" AND state = ?");
-        values.push((state as i32).into());
-    }
-    let total: i64 = db
-        .prepare_cached(&format!("SELECT count(*) FROM {matching}"))?
-        .query_row(params_from_iter(&values), |row| row.get(0))?;
-    if let Some(before) = &query.before {
-        matching.push_str(" AND (micros, id) < (?, ?)");
-        values.extend([before.micros.into(), before.id.to_string().into()]);
-    }
-    values.push(i64::try_from(query.limit).unwrap_or(i64::MAX).into());
-    let columns = TaskRow::COLUMNS;
-    let sql = format!("SELECT {columns} FROM {matching} ORDER BY micros DESC, id DESC LIMIT ?");
-    let mut select = db.prepare_cached(&sql)?;
-    let rows = select.query_map(params_from_iter(&values), TaskRow::read)?;
-    let tasks = rows.map(|task| task?.events(db, query.detail)).collect::<Result<_>>()?;
-    Ok((tasks, total as usize))
-}
-
-pub(super) fn orphans(db: &Connection) -> Result<Vec<Notice>> {
-    let mut select = db.prepare(&format!("SELECT id, owner, version FROM tasks WHERE {ACTIVE}"))?;
-    let orphans = select.query_and_then([], |row| {
-        let key = TaskKey { id: text(row, 0)?, owner: Owner::decode(&text::<Text>(row, 1)?)?.0 };
-        Ok(Notice::Orphaned { key, version: row.get::<_, i64>(2)?.cast_unsigned() })
-    })?;
-    orphans.collect()
-}
-
-/// Removes some of what is past its time, and tells whether there may be more.
-pub(super) fn prune(db: &Connection, options: &SqliteOptions) -> Result<bool> {
-    let delete = |table: &str, which: &str, bound: i64| {
-        let some = format!("SELECT rowid FROM {table} WHERE {which}");
-        db.execute(&format!("DELETE FROM {table} WHERE rowid IN ({some})"), [bound])
-    };
-    let some = format!("LIMIT {PRUNED_AT_ONCE}");
-    let cutoff = now().saturating_sub(micros(options.retention));
-    let values = delete("shared_values", &format!("expires <= ? {some}"), now())?;
-    let expired = delete("tasks", &format!("{IDLE} AND micros < ? {some}"), cutoff)?;
-    let stored: i64 = db.query_row("SELECT count(*) FROM tasks", [], |row| row.get(0))?;
-    let excess = (stored as usize).saturating_sub(options.max_tasks).min(PRUNED_AT_ONCE);
-    // The plus keeps SQLite walking the table from its start instead of sorting the state index.
-    let early = delete("tasks", &format!("+{ENDED} ORDER BY number LIMIT ?"), excess as i64)?;
-    Ok([values, expired, early].contains(&PRUNED_AT_ONCE))
-}
-
-pub(super) fn value(db: &Connection, key: &str) -> Result<Option<Text>> {
-    let sql = "SELECT value FROM shared_values WHERE key = ? AND expires > ?";
-    Ok(db.prepare_cached(sql)?.query_row(params![key, now()], |row| text(row, 0)).optional()?)
-}
-
-pub(super) fn set_value(db: &Connection, key: &str, value: &str, ttl: Duration) -> Result<()> {
-    db.prepare_cached("INSERT OR REPLACE INTO shared_values VALUES (?, ?, ?)")?
-        .execute(params![key, value, now().saturating_add(micros(ttl))])?;
-    Ok(())
-}
-
-pub(super) fn remove_value(db: &Connection, key: &str) -> Result<()> {
-    db.prepare_cached("DELETE FROM shared_values WHERE key = ?")?.execute([key])?;
-    Ok(())
-}
-
-fn text<T: for<'a> From<&'a str>>(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<T> {
+pub(super) fn text<T: for<'a> From<&'a str>>(
+    row: &rusqlite::Row<'_>,
+    column: usize,
+) -> rusqlite::Result<T> {
     Ok(row.get_ref(column)?.as_str()?.into())
 }
-
-fn now() -> i64 {
-    micros_at_or_after(Timestamp::now())
-}
-
-fn micros(span: Duration) -> i64 {
-    span.as_micros().try_into().unwrap_or(i64::MAX)
-}
-
-// By the protocol's numbers, which `TaskState` lists.
-const ACTIVE: &str = "state IN (1, 2)";
-const ENDED: &str = "state IN (3, 4, 5, 7)";
-const IDLE: &str = "state IN (3, 4, 5, 6, 7, 8)";
-
-const PRUNED_AT_ONCE: usize = 2_000;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::{oneshot, watch};
 
-use super::{SqliteOptions, file, rows};
+use super::{SqliteOptions, file, upkeep};
 use crate::store::StoreError;
 
 pub(super) struct Worker {
@@ -81,7 +81,7 @@ fn serve(db: &Connection, queue: &mpsc::Receiver<Job>, options: &SqliteOptions) 
     loop {
         if next_pruning <= Instant::now() {
             let more_to_do =
-                atomically(db, |db| rows::prune(db, options)).unwrap_or_else(|error| {
+                atomically(db, |db| upkeep::prune(db, options)).unwrap_or_else(|error| {
                     tracing::warn!(%error, "old tasks were not removed");
                     false
                 });

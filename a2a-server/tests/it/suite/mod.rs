@@ -1,5 +1,6 @@
 //! What must hold on every store.
 
+pub(crate) mod restart;
 pub(crate) mod server;
 pub(crate) mod state;
 pub(crate) mod store;
@@ -13,6 +14,7 @@ macro_rules! store_suite {
             store::the_first_terminal_state_wins,
             store::owners_see_only_their_own,
             store::pages_neither_skip_nor_repeat_equal_times,
+            store::a_page_loads_no_more_than_it_has_room_for,
             store::filters_combine_and_follow_the_status,
             store::webhooks_are_bounded_and_come_with_receipts,
             state::values_are_replaced_removed_and_expire,

@@ -102,13 +102,31 @@ pub(crate) async fn pages_neither_skip_nor_repeat_equal_times(store: Arc<dyn Sto
     let (mut query, mut seen) = (Query { limit: 4, ..everything() }, Vec::new());
     loop {
         let page = store.list(&query).await.unwrap();
-        assert_eq!(page.total, 25);
+        assert_eq!((page.total, page.has_more), (25, seen.len() + 4 < 25));
         let Some(last) = page.tasks.last() else { break };
         query.before = Some(Position::of(last));
         seen.extend(page.tasks.iter().map(|task| task.id.to_string()));
     }
     seen.reverse();
     assert_eq!(seen, ids);
+}
+
+pub(crate) async fn a_page_loads_no_more_than_it_has_room_for(store: Arc<dyn Store>) {
+    let piece = chunk("x".repeat(100_000));
+    for (second, (id, pieces)) in (1..).zip([("d", 1), ("c", 60), ("b", 2), ("a", 2)]) {
+        create(&*store, &key(id), "c", TaskState::Working, second).await;
+        let events = Vec::from_iter((0..pieces).map(|at| artifact(piece.clone(), at > 0)));
+        write(&*store, &key(id), 1, Condition::SameWriter, &events).await.unwrap();
+    }
+    let mut query = Query { max_bytes: 500_000, detail: Detail::Whole, ..everything() };
+    for (expected, has_more) in [(&[2, 2][..], true), (&[60], true), (&[1], false)] {
+        let page = store.list(&query).await.unwrap();
+        let pieces = Vec::from_iter(page.tasks.iter().map(|task| task.artifacts[0].parts.len()));
+        assert_eq!((&pieces[..], page.has_more, page.total), (expected, has_more, 4));
+        query.before = page.tasks.last().map(Position::of);
+    }
+    let brief = Query { max_bytes: 500_000, ..everything() };
+    assert_eq!(list(&*store, brief).await.0, ["a", "b", "c", "d"]);
 }
 
 pub(crate) async fn filters_combine_and_follow_the_status(store: Arc<dyn Store>) {
@@ -178,10 +196,19 @@ pub(crate) async fn list(store: &dyn Store, query: Query) -> (Vec<String>, usize
 
 pub(crate) fn everything() -> Query {
     let (owner, detail) = (Owner::default(), Detail::WithoutArtifacts);
-    Query { owner, context_id: None, state: None, since: i64::MIN, before: None, limit: 99, detail }
+    Query {
+        owner,
+        context_id: None,
+        state: None,
+        since: i64::MIN,
+        before: None,
+        limit: 99,
+        max_bytes: usize::MAX,
+        detail,
+    }
 }
 
-async fn write(
+pub(crate) async fn write(
     store: &dyn Store,
     key: &TaskKey,
     writer: i64,
@@ -203,7 +230,7 @@ fn update(state: TaskState, second: i64) -> TaskStatusUpdateEvent {
     TaskStatusUpdateEvent { status, ..Default::default() }
 }
 
-fn status(state: TaskState, second: i64) -> StreamResponse {
+pub(crate) fn status(state: TaskState, second: i64) -> StreamResponse {
     StreamResponse::StatusUpdate(update(state, second))
 }
 

@@ -4,6 +4,7 @@ local is_new, same_writer, expected_version = take() == '1', take() == '1', tonu
 local state, phase, rank = take(), take(), take() -- empty if the status stays
 local of_owner, of_context = take(), take()
 local webhook_id, webhook = take(), take()
+local is_cancel = take() == '1'
 
 renew_lease()
 
@@ -27,14 +28,16 @@ else
   redis.call('PUBLISH', key('news'), replica .. ' ' .. name)
 end
 
+local largest = task and tonumber(task.largest) or 1
 while taken < #ARGV do
   local is_artifact, event = take(), take()
+  largest = math.max(largest, #event)
   version = redis.call('RPUSH', key('log', name), event)
   if is_artifact == '0' then
     redis.call('RPUSH', key('dialogue', name), event)
   end
 end
-redis.call('HSET', key('task', name), 'writer', writer)
+redis.call('HSET', key('task', name), 'writer', writer, 'largest', largest)
 
 if state ~= '' then
   if task then
@@ -51,4 +54,11 @@ if state ~= '' then
   end
 end
 
-return { version, redis.call('HGETALL', key('webhooks', name)) }
+local webhooks = redis.call('HGETALL', key('webhooks', name))
+if #webhooks > 0 and (phase == 'ended' or phase == 'waiting') then
+  redis.call('ZADD', key('errands'), now() + lease, version .. ' ' .. name)
+end
+if is_cancel then
+  redis.call('ZADD', key('errands'), now() + lease, '0 ' .. name)
+end
+return { version, webhooks }

@@ -1,5 +1,6 @@
--- Removes old tasks, and renews the replica's lease and locks.
--- Returns some tasks that may be orphans with their versions, and whether there is more to remove.
+-- Removes old tasks, and renews the replica's lease, errands and locks.
+-- Returns some tasks that may be orphans with their versions, some errands that are now this
+-- replica's, and whether there is more to remove.
 local trusts_leases, retention, max_tasks = take() == '1', tonumber(take()), tonumber(take())
 local AT_ONCE = 500
 
@@ -25,6 +26,10 @@ end
 
 renew_lease()
 redis.call('PUBLISH', key('news'), replica)
+local renewed = now() + lease
+for _ = 1, tonumber(take()) do
+  redis.call('ZADD', key('errands'), 'XX', renewed, take())
+end
 while taken < #ARGV do
   local token, lock = take(), take()
   if redis.call('GET', lock) == token then
@@ -47,7 +52,8 @@ local function offer_tasks_of(holder)
   return #names
 end
 
-for _, dead in ipairs(redis.call('ZRANGEBYSCORE', key('replicas'), 0, trusts_leases and now() or 0)) do
+local run_out = trusts_leases and now() or 0
+for _, dead in ipairs(redis.call('ZRANGEBYSCORE', key('replicas'), 0, run_out)) do
   if offer_tasks_of(dead) == 0 then
     redis.call('ZREM', key('replicas'), dead)
   end
@@ -56,4 +62,9 @@ end
 -- or whose last writes were lost when Redis restarted.
 offer_tasks_of(replica)
 
-return { orphans, more_to_remove }
+local errands = redis.call('ZRANGEBYSCORE', key('errands'), 0, run_out, 'LIMIT', 0, AT_ONCE)
+for _, errand in ipairs(errands) do
+  redis.call('ZADD', key('errands'), renewed, errand)
+end
+
+return { orphans, errands, more_to_remove }

@@ -1,7 +1,8 @@
 -- Starts every script. After the prefix, the keys are:
 --
 --   format:            the version of this layout
---   task:NAME          hash: writer, state, phase, rank, its two listings, the replica running it
+--   task:NAME          hash: writer, state, phase, rank, its two listings, the replica running it,
+--                      the size of its largest event
 --   log:NAME           list: the task's events; its length is the task's version
 --   dialogue:NAME      list: the same without those of artifacts
 --   webhooks:NAME      hash: by id
@@ -9,6 +10,7 @@
 --   running:REPLICA    set of names
 --   ended: waiting:    sorted sets of names, by the time they got there
 --   replicas:          sorted set of replicas, by the end of their leases
+--   errands:           sorted set of `NUMBER NAME`, by when another replica may take them
 --   value: lock: window: member:   shared state
 --
 -- Replicas announce their writes and their beats on the channel `news:`.
@@ -44,6 +46,23 @@ end
 
 local function listings_of(task)
   return { task.of_owner, task.of_owner .. task.state, task.of_context, task.of_context .. task.state }
+end
+
+-- The events of a log from `start` up to `stop`, and their size. It ends early past `room` bytes.
+local function read_log(log, name, start, stop, room)
+  local largest = tonumber(redis.call('HGET', key('task', name), 'largest')) or 1
+  local step = math.max(1, math.floor(2 ^ 20 / largest))
+  local events, bytes = {}, 0
+  for first = start, stop - 1, step do
+    for _, event in ipairs(redis.call('LRANGE', key(log, name), first, math.min(first + step, stop) - 1)) do
+      events[#events + 1] = event
+      bytes = bytes + #event
+    end
+    if bytes > room then
+      break
+    end
+  end
+  return events, bytes
 end
 
 -- Takes a task out of everything that is ordered by its status.
