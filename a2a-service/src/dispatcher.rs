@@ -92,7 +92,7 @@ pub enum Target {
 
 impl Target {
     /// The side whose handler gets the event.
-    pub fn party(&self) -> Party {
+    pub(crate) fn party(&self) -> Party {
         match self {
             Self::Requester => Party::Requester,
             Self::LocalAgent => Party::LocalAgent,

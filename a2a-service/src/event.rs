@@ -180,11 +180,10 @@ pub enum Party {
 }
 
 impl Party {
-    /// All three.
-    pub const ALL: [Self; 3] = [Self::Requester, Self::LocalAgent, Self::RemoteAgent];
+    pub(crate) const ALL: [Self; 3] = [Self::Requester, Self::LocalAgent, Self::RemoteAgent];
 
     /// The name in the route config.
-    pub const fn name(self) -> &'static str {
+    pub(crate) const fn name(self) -> &'static str {
         match self {
             Self::Requester => "requester",
             Self::LocalAgent => "local_agent",

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use a2a_server::store::{Detail, Owner, Store, TaskKey};
 use a2a_server::{Agent, AgentResult, Stop, TurnError};
 use a2a_spec::{CallContext, Json, Message, Metadata, Part, Task, TaskState, async_trait};
+use futures_util::future::join_all;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
@@ -40,7 +41,7 @@ pub(crate) struct Shared {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) metrics: Metrics,
     pub(crate) spans: Spans,
-    /// The cancelling of remote tasks that no turn waits for. A drain does.
+    /// The cancelling of remote tasks, which may outlast a turn that was stopped, but not a drain.
     pub(crate) cancels: TaskTracker,
 }
 
@@ -69,6 +70,7 @@ impl Agent for Executor {
             return agent.recover(task).await;
         }
         let turn = Turn::new(task, self.0.clone());
+        turn.abandon_inherited();
         let delegate = turn.state().record.delegate.clone();
         let Some(remote) = delegate else {
             let why = "the service stopped during this turn, which cannot be taken up again";
@@ -86,8 +88,9 @@ impl Agent for Executor {
     }
 
     async fn canceled(&self, call: CallContext, task: Task) -> AgentResult {
-        let unfinished = Record::read(&task.metadata).take_unfinished();
-        self.0.remotes.cancel(unfinished, call.trace.as_ref()).await;
+        let mut record = Record::read(&task.metadata);
+        let strays = record.take_unfinished().into_iter().chain(record.strays);
+        join_all(strays.map(|stray| self.0.remotes.cancel(stray, call.trace.clone()))).await;
         match &self.0.hosted {
             Some(agent) => agent.canceled(call, task).await,
             None => Ok(()),
@@ -128,7 +131,11 @@ async fn run(turn: &Turn, event: NormalizedEvent, target: Target) -> AgentResult
         (None, Err(_)) => Some(TaskState::Failed),
     };
     if state == Some(TaskState::Failed) {
-        abandon_remote_tasks(turn);
+        // No later turn will take these up.
+        turn.abandon_unfinished();
+        if turn.stop.get().is_none() {
+            turn.cancels_done().await;
+        }
     }
     let label = state.filter(|state| !state.is_active()).map_or("STOPPED", state_name);
     turn.span.set("a2a.task.state", || label);
@@ -179,25 +186,15 @@ async fn finish(turn: &Turn, flow: Flow) -> Result<Option<TaskState>, BoxError> 
     };
     turn.state().record.beating = state.is_interrupted() && turn.heartbeat.is_running();
     if state.is_terminal() {
-        let unfinished = turn.state().record.take_unfinished();
-        turn.shared.remotes.cancel(unfinished, Some(turn.trace())).await;
+        turn.abandon_unfinished();
     }
+    turn.cancels_done().await;
     turn.set_status(state, message).await?;
     if turn.state().record.delegate.is_some() {
         // If this is not stored, nobody can answer the remote's question.
         turn.saved().await?;
     }
     Ok(Some(state))
-}
-
-/// Cancels what a failed turn leaves behind, since no later turn will take it up.
-fn abandon_remote_tasks(turn: &Turn) {
-    let unfinished = turn.state().record.take_unfinished();
-    if !unfinished.is_empty() {
-        let (shared, trace) = (turn.shared.clone(), turn.trace().clone());
-        let cancel = async move { shared.remotes.cancel(unfinished, Some(&trace)).await };
-        turn.shared.cancels.spawn(cancel);
-    }
 }
 
 /// The state in which a handler has left the task.

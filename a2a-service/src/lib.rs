@@ -39,6 +39,7 @@
 
 mod agent;
 mod channel;
+mod cleanup;
 pub mod config;
 mod conversations;
 mod dispatcher;

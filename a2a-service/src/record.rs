@@ -1,6 +1,6 @@
 //! What a task remembers about its delegations, so that any replica can carry on.
 
-use a2a_spec::{Json, JsonError, Metadata, TaskId, Text};
+use a2a_spec::{ContextId, Json, JsonError, MessageId, Metadata, TaskId, Text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,9 @@ pub(crate) struct Record {
     pub(crate) delegate: Option<RemoteTask>,
     /// The running branches of a parallel delegation.
     pub(crate) branches: Vec<RemoteTask>,
+    /// What nobody would know to cancel if this process died: messages that have no task yet, and
+    /// tasks that are being cancelled. Only a durable store is told of these.
+    pub(crate) strays: Vec<Stray>,
     /// Every task that `delegate` has started.
     pub(crate) sub_tasks: Vec<TaskId>,
     /// Whether heartbeats were running when the task was suspended.
@@ -26,6 +29,7 @@ impl Record {
         Self {
             delegate: (!delegate.id.is_empty()).then_some(delegate),
             branches: member(metadata, "running_branches"),
+            strays: member(metadata, "stray_delegations"),
             sub_tasks: member(metadata, "sub_tasks"),
             beating: member(metadata, "heartbeat_running"),
         }
@@ -41,6 +45,9 @@ impl Record {
         }
         if self.branches != stored.branches {
             changes.insert("running_branches", Json::encode(&self.branches)?);
+        }
+        if self.strays != stored.strays {
+            changes.insert("stray_delegations", Json::encode(&self.strays)?);
         }
         if self.sub_tasks != stored.sub_tasks {
             changes.insert("sub_tasks", Json::encode(&self.sub_tasks)?);
@@ -59,8 +66,8 @@ impl Record {
     }
 
     /// Forgets the remote tasks that have not ended, and returns them.
-    pub(crate) fn take_unfinished(&mut self) -> Vec<RemoteTask> {
-        self.branches.drain(..).chain(self.delegate.take()).collect()
+    pub(crate) fn take_unfinished(&mut self) -> Vec<Stray> {
+        self.branches.drain(..).chain(self.delegate.take()).map(Stray::Task).collect()
     }
 }
 
@@ -69,6 +76,22 @@ impl Record {
 pub(crate) struct RemoteTask {
     pub(crate) agent: Text,
     pub(crate) id: TaskId,
+}
+
+/// What identifies a message at a remote that has not named its task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Sent {
+    pub(crate) agent: Text,
+    pub(crate) context: ContextId,
+    pub(crate) message: MessageId,
+}
+
+/// Work at a remote that is to be cancelled.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Stray {
+    Task(RemoteTask),
+    Message(Sent),
 }
 
 fn member<T: DeserializeOwned + Default>(metadata: &Metadata, name: &str) -> T {

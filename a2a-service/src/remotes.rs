@@ -6,15 +6,13 @@ use std::time::Duration;
 
 use a2a_spec::{
     A2aApi, A2aError, AgentCard, AgentInterface, Binding, CallContext, CancelTaskRequest,
-    Connector, ContextId, Delivery, ErrorKind, ListTasksRequest, MessageId, Task, TaskId, Text,
-    TraceContext,
+    Connector, Delivery, ErrorKind, ListTasksRequest, Task, TaskId, Text, TraceContext,
 };
 use a2a_transport::{CARD_PATH, CardResolver};
-use futures_util::future::join_all;
 use tokio::sync::OnceCell;
 
 use crate::config::HttpUrl;
-use crate::record::RemoteTask;
+use crate::record::{RemoteTask, Sent, Stray};
 
 /// How long a remote gets to take a cancellation.
 pub(crate) const CANCEL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -38,9 +36,18 @@ impl Remotes {
         found.ok_or_else(|| "the sub-agent's URL is not that of a configured remote agent".into())
     }
 
-    pub(crate) async fn cancel(&self, tasks: Vec<RemoteTask>, trace: Option<&TraceContext>) {
-        let known = tasks.into_iter().filter_map(|task| Some((self.0.get(&task.agent)?, task.id)));
-        join_all(known.map(|(remote, id)| remote.cancel(id, trace.cloned()))).await;
+    pub(crate) async fn cancel(&self, stray: Stray, trace: Option<TraceContext>) {
+        let (Stray::Task(RemoteTask { agent, .. }) | Stray::Message(Sent { agent, .. })) = &stray;
+        match (self.0.get(agent), stray) {
+            (Some(remote), Stray::Task(task)) => remote.cancel(task.id, trace).await,
+            (Some(remote), Stray::Message(sent)) => remote.cancel_unnamed(sent, trace).await,
+            (None, stray) => {
+                tracing::warn!(
+                    ?stray,
+                    "cannot cancel a task at a remote that is no longer configured"
+                );
+            }
+        }
     }
 }
 
@@ -131,7 +138,7 @@ impl Remote {
     }
 
     /// Cancels the task of a message that the remote may have taken, but never answered.
-    pub(crate) async fn cancel_unnamed(&self, sent: Sent, trace: Option<TraceContext>) {
+    async fn cancel_unnamed(&self, sent: Sent, trace: Option<TraceContext>) {
         let request =
             ListTasksRequest { context_id: Some(sent.context.clone()), ..Default::default() };
         let call = brief_call(trace.clone());
@@ -146,12 +153,6 @@ impl Remote {
             }
         }
     }
-}
-
-/// What identifies a message at a remote that has not named its task.
-pub(crate) struct Sent {
-    pub(crate) context: ContextId,
-    pub(crate) message: MessageId,
 }
 
 fn only_at(url: &HttpUrl, card: AgentCard) -> AgentCard {

@@ -10,6 +10,7 @@ use a2a_spec::{
     TraceContext,
 };
 use parking_lot::{Mutex, MutexGuard};
+use tokio::task::JoinHandle;
 
 use crate::conversations::Origin;
 use crate::dispatcher::{ContinuedTask, Target};
@@ -199,6 +200,8 @@ impl fmt::Debug for Turn {
 pub(crate) struct State {
     pub(crate) record: Record,
     stored: Record,
+    /// The cancelling of what this turn has given up.
+    pub(crate) cancels: Vec<JoinHandle<()>>,
     steps: u32,
     pub(crate) delegations: u32,
     pub(crate) answer: Answer,

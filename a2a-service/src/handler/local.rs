@@ -23,8 +23,9 @@ impl Handler for LocalAgentHandler {
         turn: &Turn,
     ) -> Result<Flow, BoxError> {
         // The agent takes over, so no remote may be left waiting, nor be taken up after a crash.
-        let unfinished = turn.state().record.take_unfinished();
-        turn.shared.remotes.cancel(unfinished, Some(turn.trace())).await;
+        if turn.abandon_unfinished() {
+            turn.cancels_done().await;
+        }
 
         let cascade_result = (event.source == Party::RemoteAgent)
             .then(|| event.event.data.get("cascade_result").cloned().unwrap_or_default());

@@ -93,7 +93,7 @@ impl ServiceBuilder {
         Self { store: Some(store), ..self }
     }
 
-    /// Sets the client for remotes, the agent's process and the collector.
+    /// Sets the client for remotes and the agent's process. A collector shares only its trusted roots.
     pub fn http(self, http: HttpClient) -> Self {
         Self { http, ..self }
     }
@@ -284,7 +284,7 @@ impl ServiceBuilder {
     fn spans(&self) -> Result<Spans, Problems> {
         let Some(otlp) = &self.config.otlp else { return Ok(Spans(None)) };
         #[cfg(feature = "otlp")]
-        let exporter = crate::span::OtlpExporter::start(otlp, &self.config.name, self.http.clone())
+        let exporter = crate::span::OtlpExporter::start(otlp, &self.config.name, &self.http)
             .map(|exporter| Spans(Some(Arc::new(exporter))));
         #[cfg(not(feature = "otlp"))]
         let exporter = Err("this build lacks the `otlp` feature");

@@ -24,7 +24,7 @@ impl OtlpExporter {
     pub(crate) fn start(
         config: &OtlpConfig,
         name: &str,
-        http: HttpClient,
+        of_agents: &HttpClient,
     ) -> Result<Self, BoxError> {
         let mut headers = HeaderMap::new();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -36,6 +36,8 @@ impl OtlpExporter {
         let base = config.endpoint.as_str().trim_end_matches('/').trim_end_matches("/v1/traces");
         let name = Json::string(config.service_name.as_deref().unwrap_or(name));
         let resource = Json::encode(&Attribute::new("service.name".into(), &name))?;
+        // The certificate and the exceptions that are meant for agents are not for a collector.
+        let http = HttpClient::builder().tls(of_agents.tls().shared_trust()).build();
         let collector =
             Collector { http, url: format!("{base}/v1/traces").parse()?, headers, resource };
         let (queue, jobs) = mpsc::channel(QUEUED_SPANS);

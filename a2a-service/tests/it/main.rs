@@ -3,6 +3,7 @@
 mod agents;
 mod cancelling;
 mod conversations;
+mod crashing;
 mod delegation;
 mod extending;
 mod front_door;

@@ -41,6 +41,16 @@ async fn a_running_delegation_is_taken_up_again() {
 }
 
 #[tokio::test]
+async fn a_result_that_is_in_artifacts_keeps_those_from_before_the_restart() {
+    let remote = Remote::start().await;
+    let (served, _folder) =
+        restart(&delegating("draft"), &remote, |task| task.artifacts.len() > 1).await;
+    remote.seen.gate.push(());
+    served.agent.runs.reaches(1).await;
+    assert_eq!(served.last_result()["workflow_result"], "looking at draft\nthe rest");
+}
+
+#[tokio::test]
 async fn a_suspended_delegation_is_resumed_by_the_next_process() {
     let remote = Remote::start().await;
     let (served, _folder) =

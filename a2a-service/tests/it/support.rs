@@ -107,7 +107,8 @@ pub(crate) fn delegating(work: &str) -> String {
     script([&[Event::delegate(work)]])
 }
 
-/// A remote agent that acts on the words `ask`, `login`, `fail`, `reject`, `hold` and `dawdle`.
+/// A remote agent that acts on the words `ask`, `login`, `fail`, `reject`, `hold`, `draft` and
+/// `dawdle`.
 pub(crate) struct Remote {
     pub(crate) seen: Arc<Seen>,
     serving: Serving,
@@ -163,6 +164,11 @@ impl Agent for Travel {
                 self.0.gate.reaches(1).await;
                 turn.artifact(Artifact::new([Part::text("released")])).await?;
                 turn.complete_with("booked hold").await?;
+            }
+            "draft" => {
+                self.0.gate.reaches(1).await;
+                turn.artifact(Artifact::new([Part::text("the rest")])).await?;
+                turn.complete().await?;
             }
             "dawdle" => {
                 self.0.gate.reaches(1).await;

@@ -51,7 +51,7 @@ impl<'a> Branch<'a> {
             Ok(remote) => remote,
             Err(why) => return Ok(Ending::Broken(why)),
         };
-        let mut call = RemoteCall::send(self.turn, remote, trace, request);
+        let mut call = RemoteCall::send(self.turn, remote, trace, request).await?;
         let followed = timeout(limit, self.follow(&mut call, remote)).await;
         let ending = followed.unwrap_or(Ok(Ending::TimedOut))?;
         if let Some(id) = &self.task_id {

@@ -1,19 +1,22 @@
 //! Follows one remote task to its end, through broken streams, and never sends a message twice.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_spec::{
-    A2aError, ArtifactId, CallContext, Delivery, ErrorKind, EventStream, GetTaskRequest, Metadata,
-    Role, SendMessageRequest, StreamResponse, SubscribeToTaskRequest, TaskId, TaskState,
-    TaskStatus, TraceContext,
+    A2aError, CallContext, Delivery, ErrorKind, EventStream, GetTaskRequest, Metadata, Role,
+    SendMessageRequest, StreamResponse, SubscribeToTaskRequest, TaskId, TaskState, TaskStatus,
+    TraceContext,
 };
 use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::seen::Seen;
 use crate::event::Chunk;
-use crate::remotes::{CANCEL_TIMEOUT, Remote, Sent};
+use crate::handler::BoxError;
+use crate::record::{RemoteTask, Sent, Stray};
+use crate::remotes::{CANCEL_TIMEOUT, Remote};
 use crate::turn::Turn;
 
 /// Dropping it cancels an unfinished remote task, unless the turn was stopped and its record names
@@ -26,10 +29,11 @@ pub(super) struct RemoteCall<'a> {
     stream: Option<EventStream>,
     received_any: bool,
     task_id: Option<TaskId>,
-    /// The message, while the remote may have it and has not answered.
-    unanswered: Option<Sent>,
-    /// How many parts of each artifact have been reported, so that snapshots repeat none.
-    pub(super) seen: HashMap<ArtifactId, usize>,
+    /// The message that starts the task, until the remote has named that.
+    sent: Option<Sent>,
+    /// Whether the remote may have the message.
+    in_doubt: bool,
+    pub(super) seen: Seen,
     pending: VecDeque<Update>,
     pause: Duration,
     unreachable_since: Option<Instant>,
@@ -57,14 +61,24 @@ enum Way {
 }
 
 impl<'a> RemoteCall<'a> {
-    pub(super) fn send(
+    pub(super) async fn send(
         turn: &'a Turn,
         remote: &'a Arc<Remote>,
         trace: &TraceContext,
         request: SendMessageRequest,
-    ) -> Self {
-        let task_id = request.message.task_id.clone();
-        Self::new(turn, remote, trace, Way::Stream(Box::new(request)), task_id)
+    ) -> Result<Self, BoxError> {
+        let (task_id, message) = (request.message.task_id.clone(), &request.message);
+        let sent = message.context_id.clone().filter(|_| task_id.is_none()).map(|context| Sent {
+            agent: remote.name.clone(),
+            context,
+            message: message.message_id.clone(),
+        });
+        if let Some(sent) = &sent {
+            turn.announce(sent).await?;
+        }
+        let mut call = Self::new(turn, remote, trace, Way::Stream(Box::new(request)), task_id);
+        call.sent = sent;
+        Ok(call)
     }
 
     pub(super) fn reattach(
@@ -92,8 +106,9 @@ impl<'a> RemoteCall<'a> {
             received_any: false,
             recorded: task_id.is_some(),
             task_id,
-            unanswered: None,
-            seen: HashMap::new(),
+            sent: None,
+            in_doubt: false,
+            seen: Seen::default(),
             pending: VecDeque::new(),
             pause: Duration::ZERO,
             unreachable_since: None,
@@ -151,11 +166,7 @@ impl<'a> RemoteCall<'a> {
         if self.turn.shared.forwards {
             call.extensions.clone_from(&self.turn.task.call().extensions);
         }
-        if let Way::Stream(request) | Way::Send(request) = &self.way {
-            let message = request.message.message_id.clone();
-            self.unanswered =
-                request.message.context_id.clone().map(|context| Sent { context, message });
-        }
+        self.in_doubt = true;
         match &self.way {
             Way::Stream(request) => {
                 let request = (**request).clone();
@@ -200,7 +211,7 @@ impl<'a> RemoteCall<'a> {
             };
         };
         let not_taken = !self.received_any && error.delivery() != Delivery::Unknown;
-        self.unanswered.take_if(|_| not_taken);
+        self.in_doubt = !not_taken;
         let passing = matches!(
             error.kind(),
             ErrorKind::Connection
@@ -228,25 +239,19 @@ impl<'a> RemoteCall<'a> {
     fn absorb(&mut self, item: StreamResponse) {
         let is_first = !std::mem::replace(&mut self.received_any, true);
         let continues = self.task_id.is_some() && matches!(self.way, Way::Stream(_));
-        (self.unreachable_since, self.unanswered) = (None, None);
+        self.unreachable_since = None;
         if self.task_id.is_none()
             && let Some(id) = item.task_id().filter(|id| !id.is_empty())
         {
             self.task_id = Some(id.clone());
+            self.sent.take().inspect(|sent| self.turn.retract(sent));
             self.pending.push_back(Update::Started(id.clone()));
         }
         match item {
             StreamResponse::Task(task) => {
-                for mut artifact in task.artifacts {
-                    let seen = self.seen.entry(artifact.artifact_id.clone()).or_default();
-                    if artifact.parts.len() > *seen {
-                        artifact.parts.drain(..*seen);
-                        *seen += artifact.parts.len();
-                        self.pending.push_back(Update::Chunk(Chunk {
-                            artifact,
-                            append: true,
-                            last: false,
-                        }));
+                for artifact in task.artifacts {
+                    if let Some(chunk) = self.seen.news(artifact) {
+                        self.push_chunk(chunk);
                     }
                 }
                 // Some servers open a continuation with the state that the message is about to end.
@@ -264,17 +269,16 @@ impl<'a> RemoteCall<'a> {
                 self.push_status(update.status, update.metadata)
             }
             StreamResponse::ArtifactUpdate(update) => {
-                let (artifact, append) = (update.artifact, update.append);
-                let seen = self.seen.entry(artifact.artifact_id.clone()).or_default();
-                *seen = artifact.parts.len() + if append { *seen } else { 0 };
+                let (append, last) = (update.append, update.last_chunk);
                 self.pause = Duration::ZERO;
-                self.pending.push_back(Update::Chunk(Chunk {
-                    artifact,
-                    append,
-                    last: update.last_chunk,
-                }));
+                self.push_chunk(Chunk { artifact: update.artifact, append, last });
             }
         }
+    }
+
+    fn push_chunk(&mut self, chunk: Chunk) {
+        self.seen.note(&chunk);
+        self.pending.push_back(Update::Chunk(chunk));
     }
 
     fn push_status(&mut self, status: TaskStatus, metadata: Metadata) {
@@ -300,29 +304,26 @@ impl<'a> RemoteCall<'a> {
 
 impl Drop for RemoteCall<'_> {
     fn drop(&mut self) {
+        let sent = self.sent.take().inspect(|sent| self.turn.retract(sent));
         let looked_after =
             if self.turn.stop.get().is_some() { self.recorded } else { self.settled };
         if looked_after {
             return;
         }
-        let (id, stream, sent) = (self.task_id.take(), self.stream.take(), self.unanswered.take());
-        if let Some(id) = &id {
-            self.turn.state().record.forget(&self.remote.name, id);
-        }
-        let (remote, trace) = (self.remote.clone(), self.trace.clone());
-        let cancel = async move {
-            // A message that is on its way has a task as soon as the remote answers.
-            let named = async { stream?.next().await?.ok()?.task_id().cloned() };
-            let id =
-                if id.is_some() { id } else { timeout(CANCEL_TIMEOUT, named).await.ok().flatten() };
-            match (id, sent) {
-                (Some(id), _) => remote.cancel(id, Some(trace)).await,
-                (None, Some(sent)) => remote.cancel_unnamed(sent, Some(trace)).await,
-                (None, None) => {}
-            }
-        };
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            self.turn.shared.cancels.spawn_on(cancel, &runtime);
+        let agent = self.remote.name.clone();
+        if let Some(id) = self.task_id.take() {
+            self.turn.state().record.forget(&agent, &id);
+            self.turn.abandon(Stray::Task(RemoteTask { agent, id }));
+        } else if let Some(sent) = sent.filter(|_| self.in_doubt && !self.settled) {
+            let stream = self.stream.take();
+            self.turn.abandon_as(Stray::Message(sent.clone()), async move {
+                // A message that is on its way has a task as soon as the remote answers.
+                let named = async { stream?.next().await?.ok()?.task_id().cloned() };
+                match timeout(CANCEL_TIMEOUT, named).await {
+                    Ok(Some(id)) => Stray::Task(RemoteTask { agent, id }),
+                    _ => Stray::Message(sent),
+                }
+            });
         }
     }
 }

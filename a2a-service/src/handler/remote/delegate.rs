@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use a2a_spec::{Content, Message, MessageId, Metadata, TaskId, TaskState, TaskStatus};
+use a2a_spec::{Artifact, Content, Message, MessageId, Metadata, TaskId, TaskState, TaskStatus};
 use tokio::time::timeout;
 
 use super::call::{RemoteCall, Update};
@@ -39,12 +39,17 @@ pub(super) async fn run(
     };
     let span = turn.span.child("service.versatile_adapter", "openjiuwen.va.");
     span.set("dispatch_mode", || "single");
+    let mut outcome = Outcome::default();
+    if let Start::Reattach(id) = &start {
+        copies_of(id, turn).for_each(|chunk| outcome.observe(&chunk));
+    }
     let mut call = open(start, remote, depth, &span, turn).await?;
 
     let limit = turn.shared.limits.delegate_timeout_seconds.get();
-    let followed = timeout(limit, follow(&mut call, remote, turn)).await.unwrap_or_else(|_| {
-        Ok(Err(format!("remote agent {key:?} did not finish within {} s", limit.as_secs_f64())))
-    });
+    let followed =
+        timeout(limit, follow(&mut call, outcome, remote, turn)).await.unwrap_or_else(|_| {
+            Ok(Err(format!("remote agent {key:?} did not finish within {} s", limit.as_secs_f64())))
+        });
     let flow = match followed? {
         Ok(flow) => flow,
         Err(why) => {
@@ -81,36 +86,46 @@ async fn open<'a>(
     let (forwards, trace) = (turn.shared.forwards, span.context());
     let send = |request| RemoteCall::send(turn, remote, trace, request);
     let (id, mut call) = match start {
-        Start::New(_) if forwards => return Ok(send(wire::forwarded(None, depth, turn)?)),
+        Start::New(_) if forwards => return send(wire::forwarded(None, depth, turn)?).await,
         Start::New(data) => {
             let assignment = Assignment::read(data);
             assignment.describe(span);
             turn.emit_step(&assignment.description, "adapter:versatile_proxy").await?;
-            return Ok(send(assignment.request(depth, turn)?));
+            return send(assignment.request(depth, turn)?).await;
         }
         Start::Resume(id) if forwards => {
-            (id.clone(), send(wire::forwarded(Some(id), depth, turn)?))
+            (id.clone(), send(wire::forwarded(Some(id), depth, turn)?).await?)
         }
         Start::Resume(id) => {
             turn.state().resumed = true;
-            (id.clone(), send(wire::answer(id, depth, turn)?))
+            (id.clone(), send(wire::answer(id, depth, turn)?).await?)
         }
         Start::Reattach(id) => (id.clone(), RemoteCall::reattach(turn, remote, trace, id)),
     };
-    let prefix = artifact_prefix(&id);
-    for (ours, parts) in turn.artifacts.lock().await.iter() {
-        call.seen.extend(ours.strip_prefix(&prefix).map(|theirs| (theirs.into(), *parts)));
-    }
+    copies_of(&id, turn).for_each(|chunk| call.seen.note(&chunk));
     Ok(call)
+}
+
+/// The artifacts of a remote task, as far as they had reached ours before this turn.
+fn copies_of(id: &TaskId, turn: &Turn) -> impl Iterator<Item = Chunk> {
+    let prefix = artifact_prefix(id);
+    turn.task.previous().into_iter().flat_map(|task| &task.artifacts).filter_map(move |ours| {
+        let artifact_id = ours.artifact_id.strip_prefix(&prefix)?.into();
+        Some(Chunk {
+            artifact: Artifact { artifact_id, ..ours.clone() },
+            append: false,
+            last: false,
+        })
+    })
 }
 
 /// Routes the remote's events until one ends the delegation. The inner error is for the caller.
 async fn follow(
     call: &mut RemoteCall<'_>,
+    mut outcome: Outcome,
     remote: &Remote,
     turn: &Turn,
 ) -> Result<Result<Flow, String>, BoxError> {
-    let mut outcome = Outcome::default();
     // An A2A caller of a forwarding service reads the artifacts itself, and needs no digest.
     let digests = !turn.shared.forwards || *turn.origin() != turn.shared.standard_origin;
     let mut prefix = turn.state().record.delegate.as_ref().map(|task| artifact_prefix(&task.id));

@@ -4,6 +4,7 @@ mod branch;
 mod call;
 mod delegate;
 mod outcome;
+mod seen;
 mod sub_agents;
 mod wire;
 mod workflows;

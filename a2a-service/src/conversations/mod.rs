@@ -1,18 +1,22 @@
 //! Admits the sends of both entries: rate limits, one turn at a time, and the conversation's task.
 
-use std::error::Error;
-use std::fmt::Write;
-use std::sync::Arc;
-use std::time::Duration;
+mod claim;
+mod identity;
 
-use a2a_server::store::{Admission, Detail, Lock, Owner, StoreError, TaskKey, Window};
-use a2a_server::{AgentServer, Turn};
+use std::error::Error;
+use std::sync::Arc;
+
+use a2a_server::AgentServer;
+use a2a_server::store::{Admission, Detail, Owner, TaskKey, Window};
 use a2a_spec::{
     A2aApi, A2aError, CallContext, CancelTaskRequest, ContextId, Delivery, ErrorKind, EventStream,
     GetTaskRequest, ListTasksRequest, ListTasksResponse, Message, SendMessageRequest,
-    SendMessageResponse, SubscribeToTaskRequest, Task, TaskId, Text, async_trait,
+    SendMessageResponse, SubscribeToTaskRequest, Task, TaskId, async_trait,
 };
 
+pub(crate) use self::claim::Claim;
+use self::claim::{HANDOVER, lock_key};
+pub(crate) use self::identity::{Conversation, Origin};
 use crate::config::{RateLimit, RateLimits};
 use crate::executor::Shared;
 use crate::record::Record;
@@ -245,93 +249,6 @@ impl A2aApi for Conversations {
     }
 }
 
-/// Where a send came in. The custom entry puts one in the call's local values.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Origin {
-    pub(crate) route: Text,
-    pub(crate) project_id: Text,
-    pub(crate) agent_id: Text,
-}
-
-/// A conversation id with all that scopes it.
-#[derive(Clone)]
-pub(crate) struct Conversation<'a> {
-    owner: Owner,
-    origin: &'a Origin,
-    id: &'a str,
-}
-
-impl<'a> Conversation<'a> {
-    pub(crate) fn new(
-        call: &CallContext,
-        tenant: Option<&Text>,
-        origin: &'a Origin,
-        id: &'a str,
-    ) -> Self {
-        Self { owner: Owner::of(call, tenant.cloned()), origin, id }
-    }
-
-    /// Each name goes with its length, so that no two conversations share a key.
-    pub(crate) fn key(&self, purpose: &str) -> String {
-        let mut key = String::with_capacity(128);
-        key.extend(["service:", purpose]);
-        for name in self.names() {
-            write!(key, ":{}:{name}", name.len()).unwrap_or_default();
-        }
-        key
-    }
-
-    pub(crate) fn check(&self) -> Result<(), A2aError> {
-        if self.id.is_empty() || self.names().iter().any(|name| name.len() > MAX_NAME_BYTES) {
-            let rule =
-                format!("conversation, project and agent ids have 1 to {MAX_NAME_BYTES} bytes");
-            return Err(A2aError::new(ErrorKind::InvalidParams, rule));
-        }
-        Ok(())
-    }
-
-    fn names(&self) -> [&str; 5] {
-        let Owner { tenant, caller } = &self.owner;
-        let (tenant, caller) = (tenant.as_deref().unwrap_or(""), caller.as_deref().unwrap_or(""));
-        [tenant, caller, &self.origin.project_id, &self.origin.agent_id, self.id]
-    }
-}
-
-/// Lives in the call's local values, and so as long as the turn.
-#[derive(Clone)]
-pub(crate) struct Claim {
-    key: String,
-    lock: Option<Arc<Lock>>,
-}
-
-impl Claim {
-    /// Notes the turn's task as that of its conversation, if the turn has claimed one.
-    pub(crate) async fn note(turn: &Turn, shared: &Shared) -> Result<(), StoreError> {
-        let Some(Self { key, .. }) = turn.call().local.get() else { return Ok(()) };
-        shared
-            .store
-            .set_value(key, turn.task_id().as_str().into(), shared.retention + LONGEST_TURN)
-            .await
-    }
-
-    /// Lets the note expire now that the task has ended, unless the next turn has begun.
-    pub(crate) async fn release(turn: &Turn, shared: &Shared) -> Result<(), StoreError> {
-        let Some(Self { key, lock }) = turn.call().local.get() else { return Ok(()) };
-        let store = &shared.store;
-        let taken = if lock.is_none() { store.try_lock(&lock_key(key)).await? } else { None };
-        if (lock.is_some() || taken.is_some())
-            && let Some(id) = store.value(key).await?.filter(|id| **id == **turn.task_id())
-        {
-            store.set_value(key, id, HANDOVER).await?;
-        }
-        Ok(())
-    }
-}
-
-fn lock_key(task_key: &str) -> String {
-    [task_key, ":turn"].concat()
-}
-
 /// The source of the errors that the custom entry answers in a form of their own.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub(crate) enum Refusal {
@@ -352,9 +269,3 @@ fn busy() -> A2aError {
     let why = "the conversation is still working on an earlier message";
     A2aError::new(ErrorKind::UnsupportedOperation, why).with_source(Refusal::Busy)
 }
-
-/// A conversation is renewed when a turn starts, and must outlast it however short the retention.
-const LONGEST_TURN: Duration = Duration::from_hours(7 * 24);
-/// How long a turn may hold its lock after it has shown its end.
-const HANDOVER: Duration = Duration::from_secs(2);
-const MAX_NAME_BYTES: usize = 1024;
