@@ -3,7 +3,9 @@
 pub(crate) mod fuzz;
 pub(crate) mod limits;
 pub(crate) mod network;
+mod redis;
 pub(crate) mod soak;
+mod warnings;
 
 use a2a_spec::{Binding, Message, Part, SendMessageRequest};
 use a2a_transport::net::{HttpClient, Proxy};

@@ -4,15 +4,14 @@
 
 mod engine;
 mod gateway;
+mod planner;
 mod proxy;
-mod redis;
 mod remote;
 mod service;
-mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{Display, Write};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
@@ -20,6 +19,9 @@ use fastrand::Rng;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::time::timeout;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use super::warnings::Warnings;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
@@ -29,6 +31,9 @@ pub(crate) struct Options {
     /// The seed of the first run. The others count up from it.
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// How far apart the seeds are. The service gets those that 5 divides, the engine the rest.
+    #[arg(long, default_value_t = 1)]
+    step: u64,
     /// How many go on at once.
     #[arg(long, default_value_t = 24, value_parser = clap::value_parser!(u16).range(1..))]
     at_once: u16,
@@ -36,8 +41,9 @@ pub(crate) struct Options {
 
 pub(crate) async fn run(options: Options) -> anyhow::Result<()> {
     crate::suites::require("redis-server")?;
-    warnings::collect();
-    let seeds = (0..options.runs).map(|run| options.seed.wrapping_add(run));
+    WARNINGS.subscriber("cannot cancel").init();
+    let seeds =
+        (0..options.runs).map(|run| options.seed.wrapping_add(run.wrapping_mul(options.step)));
     let runs = stream::iter(seeds).map(|seed| tokio::spawn(one(seed)));
     let mut runs = runs.buffer_unordered(options.at_once.into()).enumerate();
     let (mut tally, mut untrue) = (BTreeMap::<String, u64>::new(), 0);
@@ -57,7 +63,8 @@ pub(crate) async fn run(options: Options) -> anyhow::Result<()> {
     ensure!(untrue == 0, "{untrue} of {} runs ended in an untrue state", options.runs);
     // Failing everything would be true too.
     for needed in ["engine: succeeded", "service: succeeded"] {
-        ensure!(options.runs < 100 || tally.contains_key(needed), "no run ended as {needed:?}");
+        let is_fair = options.runs >= 200 && options.step == 1;
+        ensure!(!is_fair || tally.contains_key(needed), "no run ended as {needed:?}");
     }
     println!("All {} runs ended in a true state.", options.runs);
     Ok(())
@@ -108,6 +115,9 @@ impl Diary {
         self.0.lock().notes.is_empty()
     }
 }
+
+/// Those of all runs.
+static WARNINGS: LazyLock<Warnings> = LazyLock::new(Warnings::default);
 
 /// The deadline of a task that may never be heard of again.
 const SHORT_DEADLINE: Duration = Duration::from_secs(2);

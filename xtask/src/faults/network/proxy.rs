@@ -19,6 +19,7 @@ use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Diary;
+use crate::faults::redis::Redis;
 
 pub(super) struct Proxy {
     pub(super) address: SocketAddr,
@@ -42,6 +43,10 @@ impl Proxy {
         *self.shared.plan.lock() = plan;
     }
 
+    pub(super) fn may_fall_silent(&self) -> bool {
+        self.shared.plan.lock().silences()
+    }
+
     /// Strikes no more, and waits for pauses and outages to end. Silent connections stay silent.
     pub(super) async fn heal(&self) {
         self.arm(Plan::default());
@@ -55,6 +60,17 @@ pub(super) trait Upstream: Send + Sync + 'static {
     async fn connect(&self) -> io::Result<Either<TcpStream, UnixStream>>;
 
     async fn restart(&self) -> io::Result<()>;
+}
+
+#[async_trait]
+impl Upstream for Redis {
+    async fn connect(&self) -> io::Result<Either<TcpStream, UnixStream>> {
+        Self::connect(self).await.map(Either::Right)
+    }
+
+    async fn restart(&self) -> io::Result<()> {
+        Self::restart(self).await
+    }
 }
 
 /// Faults in their order. Bytes are counted over all connections, from the fault before.

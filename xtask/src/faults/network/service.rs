@@ -1,4 +1,4 @@
-//! A service that has one proxy before its remote agent and another before Redis.
+//! A service that has proxies before its local agent, its remote agent and Redis.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,46 +12,63 @@ use anyhow::ensure;
 use fastrand::Rng;
 use futures_util::{StreamExt, TryFutureExt};
 use serde_json::json;
+use tokio::runtime::{self, Runtime};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
+use super::planner::{Form, Planner};
 use super::proxy::{Plan, Proxy};
-use super::redis::Redis;
 use super::remote::{Job, Remote};
-use super::{Diary, PATIENCE, SHORT_DEADLINE, warnings};
+use super::{Diary, PATIENCE, SHORT_DEADLINE, WARNINGS};
+use crate::faults::redis::Redis;
 use crate::faults::saying;
 
 pub(super) async fn run(mut rng: Rng, diary: &Diary) -> anyhow::Result<()> {
     let remote = Remote::start(&mut rng, 2, diary).await?;
     let redis = Arc::new(Redis::start().await?);
     let proxy = Proxy::start(redis.clone(), diary.clone())?;
-    let job = [Job::Works, Job::Works, Job::Fails, Job::Lingers][rng.usize(..4)];
-    let deadline = if remote.silences || job == Job::Lingers { SHORT_DEADLINE } else { PATIENCE };
-    let near = replica(&format!("redis://{}", proxy.address), &remote, deadline).await?;
-    let far = replica(&redis.url(), &remote, deadline).await?;
-    let plan = if rng.bool() { Plan::draw(&mut rng, 3, 2400) } else { Plan::default() };
-    let moment = Duration::from_millis(rng.u64(..150));
-    let mishap = rng.choice([Mishap::Cancel, Mishap::Stop]).filter(|_| rng.u8(..3) == 0);
-    diary.tell(format_args!("{job:?}, {mishap:?} after {moment:?}, Redis {plan:?}"));
+    let form = [Form::Forward, Form::Delegate, Form::SubAgents, Form::Workflows][rng.usize(..4)];
+    let count = if matches!(form, Form::Forward | Form::Delegate) { 1 } else { rng.usize(1..=3) };
+    let choices = [Job::Works, Job::Works, Job::Fails, Job::Lingers];
+    let jobs = Vec::from_iter((0..count).map(|_| choices[rng.usize(..choices.len())]));
+    let texts =
+        Vec::from_iter(jobs.iter().zip(1..).map(|(job, number)| format!("{job:?} {number}")));
+    let text = texts[0].clone();
+    let planner = Planner::start(form, texts, &mut rng, diary).await?;
+
+    let config = config(form, &planner, remote.silences || jobs.contains(&Job::Lingers))?;
+    let mut process = Process::start()?;
+    let near = replica(format!("redis://{}", proxy.address), config.clone(), remote.connect()?);
+    let near = process.spawn(near).await??;
+    let far = replica(redis.url(), config, remote.connect()?).await?;
+    let plan = if rng.u8(..3) == 0 { Plan::draw(&mut rng, 3, 6000) } else { Plan::default() };
+    let (events, moment) = (rng.usize(..6), Duration::from_millis(rng.u64(..40)));
+    let mishaps = [Mishap::Cancel, Mishap::Stop, Mishap::Crash, Mishap::CancelAndCrash];
+    let mishap = rng.choice(mishaps).filter(|_| rng.bool());
+    diary.tell(format_args!("{mishap:?} {moment:?} after {events} events, Redis {plan:?}"));
     proxy.arm(plan);
 
-    let text = format!("{job:?}");
-    let (seen, ()) = tokio::join!(send(near.api(), &text, diary), async {
-        sleep(moment).await;
-        match mishap {
-            Some(Mishap::Stop) => {
-                diary.note("ServiceRestart");
-                near.drain().await;
-            }
-            Some(Mishap::Cancel) => {
-                for task in tasks(&far).await.into_iter().flatten() {
-                    let request = CancelTaskRequest::new(&task.id);
-                    drop(far.api().cancel_task(CallContext::new(), request).await);
-                }
-            }
-            None => {}
+    let (report, mut seen) = watch::channel((0, TaskFold::default()));
+    let sending = process.spawn(send(near.api(), text.clone(), report, diary.clone()));
+    drop(seen.wait_for(|(count, _)| *count >= events).await);
+    sleep(moment).await;
+    match mishap {
+        Some(Mishap::Cancel) => cancel(far.clone()).await,
+        Some(Mishap::Stop) => {
+            let near = near.clone();
+            process.spawn(async move { near.drain().await }).await?;
         }
-    });
-    tokio::join!(remote.heal(), proxy.heal());
+        Some(Mishap::Crash) => process.crash(),
+        Some(Mishap::CancelAndCrash) => {
+            process.spawn(cancel(near.clone())).await?;
+            process.crash();
+        }
+        None => {}
+    }
+    mishap.inspect(|mishap| diary.note(format_args!("Service{mishap:?}")));
+    ensure!(!sending.await.is_err_and(|error| error.is_panic()), "the service panicked");
+    let seen = seen.borrow().1.task().clone();
+    tokio::join!(remote.heal(), proxy.heal(), planner.proxy.heal());
 
     let stored = loop {
         match tasks(&far).await {
@@ -62,27 +79,43 @@ pub(super) async fn run(mut rng: Rng, diary: &Diary) -> anyhow::Result<()> {
     let words = stored.first().and_then(|task| task.status.message.as_deref()).map(Message::text);
     diary.tell(format_args!("stored: {words:?}"));
     for task in stored.iter().chain([&seen]).filter(|it| it.status.state == TaskState::Completed) {
-        let shown = String::from_iter(task.artifacts.iter().map(|artifact| artifact.text()));
-        remote.check_success(&text, &shown).await?;
+        if form == Form::Forward {
+            let shown = String::from_iter(task.artifacts.iter().map(|artifact| artifact.text()));
+            remote.check_success(&text, &shown).await?;
+        } else {
+            planner.check_answer(
+                &task.status.message.as_deref().map(Message::text).unwrap_or_default(),
+            )?;
+        }
     }
+    planner.check_runs(&remote).await?;
     let state = stored.first().map(|task| task.status.state);
     let told = Some(seen.status.state).filter(|state| state.is_terminal());
     ensure!(told.is_none() || told == state, "the caller was told {told:?} of a task {state:?}");
 
     // The service cancels in the background, and reports to its log.
     let patience = Instant::now() + PATIENCE / 2;
-    while let Some(task) = remote.unfinished().await?.pop() {
-        if warnings::tell_of(&task) {
-            diary.note("service: left a task, and said so");
-            break;
+    loop {
+        let unfinished = remote.unfinished().await?;
+        match unfinished.iter().find(|task| !is_reported(task)) {
+            Some(task) => {
+                ensure!(Instant::now() < patience, "left running unreported: {}", task.id)
+            }
+            None if unfinished.is_empty() => break,
+            None => break diary.note("service: left a task, and said so"),
         }
-        ensure!(Instant::now() < patience, "left running unreported: {}", task.id);
         sleep(POLL).await;
     }
     remote.check_sends(false).await?;
     let succeeded = state == Some(TaskState::Completed);
     diary.note(if succeeded { "service: succeeded" } else { "service: failed" });
+    diary.note(format_args!("service, {form:?}: {}", state.map_or("no task", TaskState::name)));
     Ok(())
+}
+
+/// Whether a warning names the remote's task, or the message that started it.
+fn is_reported(task: &Task) -> bool {
+    WARNINGS.mention(&task.id) || WARNINGS.mention(&task.history[0].message_id)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,33 +124,93 @@ enum Mishap {
     Cancel,
     /// The replica stops, and the other takes over.
     Stop,
+    Crash,
+    /// The replica dies as soon as it has answered a cancel.
+    CancelAndCrash,
 }
 
-async fn replica(redis: &str, remote: &Remote, deadline: Duration) -> anyhow::Result<Service> {
-    let limits = json!({ "delegate_timeout_seconds": deadline.as_secs() });
-    let config = json!({ "drain_seconds": 0.001, "limits": limits }).to_string();
-    let config: ServiceConfig = a2a_files::Document::parse("service.json", config)?.decode()?;
+/// Stands for a replica's process: when it crashes, none of its work takes another step.
+struct Process {
+    handle: runtime::Handle,
+    runtime: Option<Runtime>,
+}
+
+impl Process {
+    fn start() -> std::io::Result<Self> {
+        let runtime =
+            runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime) })
+    }
+
+    fn spawn<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> tokio::task::JoinHandle<T> {
+        self.handle.spawn(work)
+    }
+
+    fn crash(&mut self) {
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.crash();
+    }
+}
+
+fn config(form: Form, planner: &Planner, may_linger: bool) -> anyhow::Result<ServiceConfig> {
+    let seconds = |is_short| if is_short { SHORT_DEADLINE } else { PATIENCE }.as_secs();
+    let limits = json!({
+        "delegate_timeout_seconds": seconds(may_linger),
+        "sub_agent_timeout_seconds": seconds(may_linger),
+        "workflow_timeout_seconds": seconds(may_linger),
+        "agent_idle_timeout_seconds": seconds(planner.proxy.may_fall_silent()),
+    });
+    let agent = (form != Form::Forward).then(|| format!("http://{}/", planner.proxy.address));
+    let config = json!({ "drain_seconds": 0.001, "agent": agent, "limits": limits }).to_string();
+    Ok(a2a_files::Document::parse("service.json", config)?.decode()?)
+}
+
+async fn replica(
+    redis: String,
+    config: ServiceConfig,
+    remote: Arc<dyn A2aApi>,
+) -> anyhow::Result<Service> {
     let options = RedisOptions { lease: Duration::from_secs(3), ..RedisOptions::default() };
     // On a busy machine even this can outlast the store's timeout.
     let store = loop {
-        match RedisStore::connect_with(redis, options.clone()).await {
+        match RedisStore::connect_with(&redis, options.clone()).await {
             Ok(store) => break Arc::new(store),
             Err(_) => sleep(POLL).await,
         }
     };
-    Ok(Service::builder(config).store(store).remote("remote", remote.connect()?).build().await?)
+    Ok(Service::builder(config).store(store).remote("versatile_adapter", remote).build().await?)
 }
 
-/// The task as its caller sees it, up to the end of the stream or an error.
-async fn send(api: Arc<dyn A2aApi>, text: &str, diary: &Diary) -> Task {
-    let request = saying(text);
+/// Reports how many events the caller has seen, and the task that they add up to.
+async fn send(
+    api: Arc<dyn A2aApi>,
+    text: String,
+    report: watch::Sender<(usize, TaskFold)>,
+    diary: Diary,
+) {
+    let request = saying(&text);
     let mut events = api.send_streaming_message(CallContext::new(), request).try_flatten_stream();
-    let mut fold = TaskFold::default();
     while let Some(event) = events.next().await {
         diary.tell(format_args!("{:?}", event.as_ref().map(|event| event.state())));
-        event.into_iter().for_each(|event| fold.apply(event));
+        report.send_modify(|(count, fold)| {
+            *count += 1;
+            event.into_iter().for_each(|event| fold.apply(event));
+        });
     }
-    fold.into_task()
+}
+
+async fn cancel(service: Service) {
+    for task in tasks(&service).await.into_iter().flatten() {
+        drop(service.api().cancel_task(CallContext::new(), CancelTaskRequest::new(task.id)).await);
+    }
 }
 
 async fn tasks(service: &Service) -> anyhow::Result<Vec<Task>> {

@@ -5,15 +5,11 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpStream, UnixStream};
+use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
-use tokio_util::either::Either;
-
-use super::proxy::Upstream;
 
 pub(super) struct Redis {
     process: Mutex<Child>,
@@ -30,18 +26,22 @@ impl Redis {
     pub(super) fn url(&self) -> String {
         format!("redis+unix://{}", self.folder.path().join(SOCKET).display())
     }
-}
 
-#[async_trait]
-impl Upstream for Redis {
-    async fn connect(&self) -> io::Result<Either<TcpStream, UnixStream>> {
-        UnixStream::connect(self.folder.path().join(SOCKET)).await.map(Either::Right)
+    pub(super) async fn connect(&self) -> io::Result<UnixStream> {
+        UnixStream::connect(self.folder.path().join(SOCKET)).await
     }
 
-    async fn restart(&self) -> io::Result<()> {
+    pub(super) async fn restart(&self) -> io::Result<()> {
         let mut process = self.process.lock().await;
         process.kill().await?;
         *process = launch(self.folder.path()).await?;
+        Ok(())
+    }
+
+    /// Runs a command, given as one would type it.
+    pub(super) async fn order(&self, command: &str) -> anyhow::Result<()> {
+        let reply = ask(self.folder.path(), command).await?;
+        anyhow::ensure!(reply != b'-', "Redis refused {command}");
         Ok(())
     }
 }
@@ -51,7 +51,7 @@ async fn launch(folder: &Path) -> io::Result<Child> {
     command.args(["--port", "0", "--save", "", "--appendonly", "yes", "--appendfsync", "no"]);
     command.arg("--unixsocket").arg(folder.join(SOCKET)).current_dir(folder);
     let mut process = command.stdout(Stdio::null()).kill_on_drop(true).spawn()?;
-    while !answers(folder).await.unwrap_or(false) {
+    while !matches!(ask(folder, "DBSIZE").await, Ok(b':')) {
         if let Some(status) = process.try_wait()? {
             return Err(io::Error::other(format!("redis-server ended with {status}")));
         }
@@ -60,10 +60,11 @@ async fn launch(folder: &Path) -> io::Result<Child> {
     Ok(process)
 }
 
-async fn answers(folder: &Path) -> io::Result<bool> {
+/// The first byte of the reply, which tells its type.
+async fn ask(folder: &Path, command: &str) -> io::Result<u8> {
     let mut socket = UnixStream::connect(folder.join(SOCKET)).await?;
-    socket.write_all(b"DBSIZE\r\n").await?;
-    Ok(socket.read_u8().await? == b':')
+    socket.write_all(format!("{command}\r\n").as_bytes()).await?;
+    socket.read_u8().await
 }
 
 const SOCKET: &str = "socket";
