@@ -3,14 +3,17 @@
 //! Limits that can be set are also tried at a small size by the tests of their crates.
 
 mod agents;
+mod apart;
 mod connections;
 mod console;
 mod files;
+mod listening;
 mod logins;
 mod requests;
 mod runs;
 mod service;
 mod stores;
+mod webhooks;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -37,6 +40,7 @@ pub(crate) struct Options {
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
 enum Area {
+    Listening,
     Wire,
     Files,
     Agents,
@@ -56,6 +60,7 @@ pub(crate) async fn run(Options { areas, all }: Options) -> anyhow::Result<()> {
 
     for area in if areas.is_empty() { Area::value_variants() } else { &areas } {
         match area {
+            Area::Listening => listening::all().await?,
             Area::Wire => wire(&rig).await?,
             Area::Files => files::all().await?,
             Area::Agents => agents::all(&rig).await?,
