@@ -39,6 +39,12 @@ pub trait Agent: Send + Sync + 'static {
     async fn canceled(&self, _call: CallContext, _task: Task) -> AgentResult {
         Ok(())
     }
+
+    /// Like [`canceled`](Self::canceled), for a task that the server has failed because its events
+    /// could not be stored. It is given what was stored.
+    async fn abandoned(&self, _call: CallContext, _task: Task) -> AgentResult {
+        Ok(())
+    }
 }
 
 #[async_trait]

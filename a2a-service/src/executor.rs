@@ -88,13 +88,28 @@ impl Agent for Executor {
     }
 
     async fn canceled(&self, call: CallContext, task: Task) -> AgentResult {
-        let mut record = Record::read(&task.metadata);
-        let strays = record.take_unfinished().into_iter().chain(record.strays);
-        join_all(strays.map(|stray| self.0.remotes.cancel(stray, call.trace.clone()))).await;
+        self.cancel_remotes(&call, &task).await;
         match &self.0.hosted {
             Some(agent) => agent.canceled(call, task).await,
             None => Ok(()),
         }
+    }
+
+    async fn abandoned(&self, call: CallContext, task: Task) -> AgentResult {
+        self.cancel_remotes(&call, &task).await;
+        match &self.0.hosted {
+            Some(agent) => agent.abandoned(call, task).await,
+            None => Ok(()),
+        }
+    }
+}
+
+impl Executor {
+    /// Cancels all that the record of an ended task still names.
+    async fn cancel_remotes(&self, call: &CallContext, task: &Task) {
+        let mut record = Record::read(&task.metadata);
+        let strays = record.take_unfinished().into_iter().chain(record.strays);
+        join_all(strays.map(|stray| self.0.remotes.cancel(stray, call.trace.clone()))).await;
     }
 }
 

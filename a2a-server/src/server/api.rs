@@ -230,9 +230,15 @@ impl Core {
     }
 
     pub(super) async fn clean_up(self: Arc<Self>, call: CallContext, key: TaskKey, task: Task) {
-        if let Err(error) = contained(async { self.agent.canceled(call, task).await }).await {
+        let hook = async {
+            match task.status.state {
+                TaskState::Canceled => self.agent.canceled(call, task).await,
+                _ => self.agent.abandoned(call, task).await,
+            }
+        };
+        if let Err(error) = contained(hook).await {
             let error = for_the_log(&*error);
-            tracing::error!(task = %key.id, %error, "the agent failed to clean up after a cancel");
+            tracing::error!(task = %key.id, %error, "the agent failed to clean up");
         }
         settle(&*self.ledger.store, &key, Errand::CleanUp).await;
     }

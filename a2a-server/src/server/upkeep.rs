@@ -46,6 +46,14 @@ impl Core {
         }
     }
 
+    /// Has the agent clean up after a task that was failed for it, once the store shows that task.
+    pub(crate) fn abandon(self: &Arc<Self>, key: TaskKey) {
+        let core = Arc::clone(self);
+        self.errands.spawn(async move {
+            core.stopping.run_until_cancelled(core.take_up(key, Errand::CleanUp)).await;
+        });
+    }
+
     async fn take_up(self: &Arc<Self>, key: TaskKey, errand: Errand) {
         let mut backoff = Backoff::for_store();
         while let Err(error) = self.try_take_up(&key, errand).await {

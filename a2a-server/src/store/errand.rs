@@ -11,8 +11,7 @@ use super::{Condition, TaskKey, TaskStore, Write};
 /// [announces](super::Notice::Owed) it to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Errand {
-    /// Calling [`Agent::canceled`](crate::Agent::canceled), after a write that
-    /// [is a cancel](Write::is_cancel).
+    /// Letting the agent clean up, after a write that [overrules](Write::overrules) it.
     CleanUp,
     /// Bringing the task's webhooks up to this version, after a write that
     /// [rests](Write::rests) a task which has some.
@@ -20,10 +19,14 @@ pub enum Errand {
 }
 
 impl Write<'_> {
-    /// Whether it is the client's cancel, and not an agent ending its own task.
-    pub fn is_cancel(&self) -> bool {
-        matches!(self.condition, Condition::Any)
-            && self.status().is_some_and(|status| status.state == TaskState::Canceled)
+    /// Whether the server ends the task over the agent's head: for the client's cancel, or after a
+    /// write that failed.
+    pub fn overrules(&self) -> bool {
+        matches!(
+            (&self.condition, self.status().map(|status| status.state)),
+            (Condition::Any, Some(TaskState::Canceled))
+                | (Condition::SameWriter, Some(TaskState::Failed))
+        )
     }
 
     /// Whether it leaves the task ended or waiting for its client, so that no more news may follow.

@@ -157,7 +157,13 @@ impl Driver {
 
     async fn record_failure(&self, reason: &str) -> Result<bool, StoreError> {
         let events = vec![self.failure(reason)];
-        self.core.ledger.append(&self.feed, Some(&self.turn), Condition::SameWriter, events).await
+        let append =
+            self.core.ledger.append(&self.feed, Some(&self.turn), Condition::SameWriter, events);
+        let has_failed = append.await?;
+        if has_failed {
+            self.core.abandon(self.feed.key.clone());
+        }
+        Ok(has_failed)
     }
 
     fn failure(&self, reason: impl IntoMessage) -> StreamResponse {

@@ -36,6 +36,7 @@ async fn an_outage_ends_the_streams_at_once_and_the_task_afterwards() {
     assert!(!error.message().contains("/var/tasks"));
     let has_failed = |task: &Task| task.status.state == TaskState::Failed;
     eventually(async || get(&stage.server, turn.task_id()).await.ok().filter(has_failed)).await;
+    assert_eq!(&soon(stage.clean_ups.recv()).await.unwrap().id, turn.task_id());
 }
 
 #[tokio::test]

@@ -168,9 +168,13 @@ async fn a_held_lock_outlasts_the_lease() {
     let redis = Redis::start().await;
     let store = connect(&redis.socket, brief_lease()).await;
     let _lock = store.try_lock("conversation").await.unwrap().unwrap();
-    let expiry = async || -> i64 { redis.ask(&["PEXPIRETIME", "a2at:lock:conversation"]).await };
-    let first = expiry().await;
-    eventually(async || (expiry().await > first).then_some(())).await;
+    let left = async || -> i64 { redis.ask(&["PTTL", "a2at:lock:conversation"]).await };
+    let mut before = left().await;
+    eventually(async || {
+        let now = left().await;
+        (now > std::mem::replace(&mut before, now)).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use tempfile::TempDir;
 
 use crate::suite::restart::what_a_process_leaves_undone_is_done_by_the_next;
-use crate::suite::store::{create, everything, key, list};
+use crate::suite::store::{create, everything, key, list, status, write};
 use crate::support::*;
 
 store_suite!(fresh: {
@@ -55,6 +55,17 @@ async fn clean_ups_and_deliveries_outlive_the_process_until_they_are_done() {
     let (path, _folder) = new_file();
     what_a_process_leaves_undone_is_done_by_the_next(async || reopen(&path).await as _).await;
     assert_eq!(reopen(&path).await.notices().collect::<Vec<_>>().await, []);
+}
+
+#[tokio::test]
+async fn a_task_that_was_failed_for_its_agent_is_cleaned_up_after_a_restart() {
+    let (path, _folder) = new_file();
+    let store = reopen(&path).await;
+    create(&*store, &key("t"), "c", TaskState::Working, 1).await;
+    let failed = status(TaskState::Failed, Timestamp::now().to_unix().0);
+    write(&*store, &key("t"), 1, Condition::SameWriter, &[failed]).await.unwrap();
+    store.close().await;
+    assert_eq!(soon(Stage::on(reopen(&path).await).clean_ups.recv()).await.unwrap().id, "t");
 }
 
 #[tokio::test]

@@ -113,6 +113,12 @@ impl Agent for Puppet {
     }
 
     async fn canceled(&self, _call: CallContext, task: Task) -> AgentResult {
+        assert_eq!(task.status.state, TaskState::Canceled);
+        Ok(self.clean_ups.send(task)?)
+    }
+
+    async fn abandoned(&self, _call: CallContext, task: Task) -> AgentResult {
+        assert_eq!(task.status.state, TaskState::Failed);
         Ok(self.clean_ups.send(task)?)
     }
 }

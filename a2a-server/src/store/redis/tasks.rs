@@ -47,12 +47,12 @@ impl TaskStore for RedisStore {
             .replica
             .run(&APPEND, |script| {
                 script.arg(name_of(key)).arg(writer.0).arg(condition).arg(&status[..]);
-                script.arg(&listings[..]).arg(&webhook[..]).arg(write.is_cancel()).arg(events)
+                script.arg(&listings[..]).arg(&webhook[..]).arg(write.overrules()).arg(events)
             })
             .await?;
         let Some((version, pairs)) = written else { return Ok(None) };
         let delivery = (write.rests() && !pairs.is_empty()).then_some(Errand::Delivery(version));
-        for errand in delivery.into_iter().chain(write.is_cancel().then_some(Errand::CleanUp)) {
+        for errand in delivery.into_iter().chain(write.overrules().then_some(Errand::CleanUp)) {
             self.replica.errands.lock().insert(name_of_errand(key, errand));
         }
         Ok(Some(Receipt { version, webhooks: webhooks(pairs) }))

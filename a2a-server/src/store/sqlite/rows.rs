@@ -19,7 +19,7 @@ pub(super) struct NewRows {
     /// The number of the new state, and its time.
     status: Option<(i32, i64)>,
     count: u64,
-    is_cancel: bool,
+    overrules: bool,
     rests: bool,
     /// The other events, then those of artifacts.
     lines: [String; 2],
@@ -39,7 +39,7 @@ impl NewRows {
             context: context.cloned().unwrap_or_default(),
             status: write.status().map(|it| (it.state as i32, Position::micros_of(it))),
             count: write.events.len() as u64,
-            is_cancel: write.is_cancel(),
+            overrules: write.overrules(),
             rests: write.rests(),
             condition: write.condition,
             lines,
@@ -63,7 +63,7 @@ impl NewRows {
         }
         let (version, webhooks) = (task.version, task.webhooks(db)?);
         let delivery = (self.rests && !webhooks.is_empty()).then_some(Errand::Delivery(version));
-        for errand in delivery.into_iter().chain(self.is_cancel.then_some(Errand::CleanUp)) {
+        for errand in delivery.into_iter().chain(self.overrules.then_some(Errand::CleanUp)) {
             db.prepare_cached("INSERT INTO errands VALUES (?, ?)")?
                 .execute([task.number, errand.encode().cast_signed()])?;
         }

@@ -48,7 +48,7 @@ CREATE TABLE webhooks (
 
 CREATE TABLE errands (
     task   INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
-    errand INTEGER NOT NULL, -- 0 for a cancel's clean-up, or the version that webhooks are owed
+    errand INTEGER NOT NULL, -- 0 for a clean-up, or the version that webhooks are owed
     PRIMARY KEY (task, errand)
 ) STRICT, WITHOUT ROWID;
 

@@ -4,7 +4,7 @@ local is_new, same_writer, expected_version = take() == '1', take() == '1', tonu
 local state, phase, rank = take(), take(), take() -- empty if the status stays
 local of_owner, of_context = take(), take()
 local webhook_id, webhook = take(), take()
-local is_cancel = take() == '1'
+local overrules = take() == '1'
 
 renew_lease()
 
@@ -58,7 +58,7 @@ local webhooks = redis.call('HGETALL', key('webhooks', name))
 if #webhooks > 0 and (phase == 'ended' or phase == 'waiting') then
   redis.call('ZADD', key('errands'), now() + lease, version .. ' ' .. name)
 end
-if is_cancel then
+if overrules then
   redis.call('ZADD', key('errands'), now() + lease, '0 ' .. name)
 end
 return { version, webhooks }
