@@ -1,6 +1,7 @@
 //! What travels with a call beside its parameters.
 
 use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,10 +11,15 @@ use crate::{Caller, Dialect, Text, TraceContext};
 
 /// What travels with a call beside its parameters.
 ///
-/// A client binding turns it into headers; a server binding builds it from them.
+/// A client binding turns it into headers; a server binding builds it from them. It dereferences
+/// to its [`CallFields`], and is one pointer wide, since every layer hands it on by value.
+#[derive(Clone, Default)]
+pub struct CallContext(Box<CallFields>);
+
+/// The contents of a [`CallContext`].
 #[derive(Clone, Default)]
 #[non_exhaustive]
-pub struct CallContext {
+pub struct CallFields {
     /// Who is calling, as the server's authenticator named them. Clients never send it.
     pub caller: Option<Caller>,
     /// On a client, headers to add to the request.
@@ -45,8 +51,9 @@ impl CallContext {
 
     /// Names the caller of an in-process call.
     #[must_use]
-    pub fn with_caller(self, caller: impl Into<Caller>) -> Self {
-        Self { caller: Some(caller.into()), ..self }
+    pub fn with_caller(mut self, caller: impl Into<Caller>) -> Self {
+        self.caller = Some(caller.into());
+        self
     }
 
     /// Adds a header to the request.
@@ -68,14 +75,16 @@ impl CallContext {
 
     /// Places the call in a trace.
     #[must_use]
-    pub fn with_trace(self, trace: TraceContext) -> Self {
-        Self { trace: Some(trace), ..self }
+    pub fn with_trace(mut self, trace: TraceContext) -> Self {
+        self.trace = Some(trace);
+        self
     }
 
     /// Gives up after `timeout`, counted from now.
     #[must_use]
-    pub fn with_timeout(self, timeout: Duration) -> Self {
-        Self { deadline: Instant::now().checked_add(timeout), ..self }
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.deadline = Instant::now().checked_add(timeout);
+        self
     }
 
     /// Whether the extension is activated.
@@ -84,8 +93,28 @@ impl CallContext {
     }
 }
 
-/// Shows only the names of headers, since their values hold credentials.
+impl Deref for CallContext {
+    type Target = CallFields;
+
+    fn deref(&self) -> &CallFields {
+        &self.0
+    }
+}
+
+impl DerefMut for CallContext {
+    fn deref_mut(&mut self) -> &mut CallFields {
+        &mut self.0
+    }
+}
+
 impl fmt::Debug for CallContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Shows only the names of headers, since their values hold credentials.
+impl fmt::Debug for CallFields {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CallContext")
             .field("caller", &self.caller)

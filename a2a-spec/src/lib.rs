@@ -66,7 +66,7 @@ pub use card::{
     AgentCapabilities, AgentCard, AgentCardSignature, AgentExtension, AgentInterface,
     AgentProvider, AgentSkill, Binding, Dialect,
 };
-pub use context::{CallContext, OnActivity};
+pub use context::{CallContext, CallFields, OnActivity};
 pub use error::{A2aError, Delivery, ErrorKind, FieldViolation, PeerReport};
 pub use event::{
     SendMessageResponse, StreamResponse, TaskArtifactUpdateEvent, TaskStatusUpdateEvent,

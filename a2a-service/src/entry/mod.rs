@@ -67,7 +67,7 @@ async fn enter(State(entries): State<Arc<Entries>>, request: Request) -> Respons
 async fn guard(State(entries): State<Arc<Entries>>, request: Request, next: Next) -> Response {
     let (mut head, body) = request.into_parts();
     match entries.standard.call_context(&head).await {
-        Ok(call) => call.caller.and_then(|caller| head.extensions.insert(caller)),
+        Ok(call) => call.caller.clone().and_then(|caller| head.extensions.insert(caller)),
         Err(error) => return entries.turn_away(error),
     };
     next.run(Request::from_parts(head, body)).await

@@ -263,8 +263,8 @@ impl<W: Wire> A2aApi for Remote<W> {
     }
 }
 
-fn request_headers(call: CallContext, dialect: Dialect) -> Result<HeaderMap, A2aError> {
-    let mut map = call.headers;
+fn request_headers(mut call: CallContext, dialect: Dialect) -> Result<HeaderMap, A2aError> {
+    let mut map = std::mem::take(&mut call.headers);
     map.insert(headers::VERSION, HeaderValue::from_static(dialect.version()));
     if !call.extensions.is_empty() {
         let unfit = |uri: &&Text| uri.bytes().any(|byte| byte == b',' || !byte.is_ascii_graphic());
@@ -274,9 +274,9 @@ fn request_headers(call: CallContext, dialect: Dialect) -> Result<HeaderMap, A2a
         let list = HeaderValue::try_from(call.extensions.join(",")).map_err(unsendable)?;
         map.append(headers::extensions(dialect), list);
     }
-    if let Some(trace) = call.trace {
+    if let Some(trace) = &call.trace {
         map.insert(headers::TRACEPARENT, trace.to_string().try_into().map_err(unsendable)?);
-        if let Some(state) = trace.state {
+        if let Some(state) = &trace.state {
             map.insert(headers::TRACESTATE, state.as_str().try_into().map_err(unsendable)?);
         }
     }

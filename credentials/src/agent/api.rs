@@ -43,8 +43,9 @@ impl Authenticated {
     }
 
     async fn authenticate(&self, call: &mut CallContext) -> Result<Presented, A2aError> {
+        let deadline = call.deadline;
         let applied = self.plan.apply(&mut call.headers);
-        let Some(deadline) = call.deadline else { return applied.await };
+        let Some(deadline) = deadline else { return applied.await };
         tokio::time::timeout_at(deadline.into(), applied).await.unwrap_or_else(|_| {
             Err(self.plan.refusal(ErrorKind::DeadlineExceeded, "the call's time ran out"))
         })

@@ -239,7 +239,7 @@ async fn a_restart_recovers_the_task_without_repeating_the_repair() {
 async fn a_run_without_a_task_is_resumed_at_start_up() {
     let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
     let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
-    served.agent.start(alice().caller, INTENT.into()).await.unwrap();
+    served.agent.start(alice().caller.clone(), INTENT.into()).await.unwrap();
     soon(bench.mock.wait_for_messages("Field", 1)).await;
     served.stop().await;
 

@@ -226,7 +226,7 @@ impl A2aApi for Remote {
         call: CallContext,
         _: SendMessageRequest,
     ) -> Result<EventStream, A2aError> {
-        *self.keep_alive.lock() = call.on_activity;
+        *self.keep_alive.lock() = call.on_activity.clone();
         let mut stream = self.stream.lock().take().expect("one send");
         Ok(Box::pin(futures_util::stream::poll_fn(move |context| stream.poll_recv(context))))
     }
