@@ -1,7 +1,7 @@
 //! The life of connections, from accepting them to shutting down.
 
 use std::convert::Infallible;
-use std::future::{Ready, ready};
+use std::future::{Ready, pending, poll_fn, ready};
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use a2a_spec::{A2aError, Delivery, ErrorKind};
-use futures_util::TryFutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use http::{Request, Response};
 use hyper::body::Incoming;
 use hyper::service::{Service as _, service_fn};
@@ -20,12 +20,13 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 
 use super::ListenerBuilder;
 use super::marks::{Encrypted, ForeignName};
 use super::traffic::Traffic;
+use super::watchdog::Watchdog;
+use crate::net::batched::Batched;
 use crate::net::{ClientCertificate, ServerTls};
 use crate::{Body, BoxError, failure};
 
@@ -41,34 +42,31 @@ pub(super) async fn serve<S, B>(
 {
     let is_local = socket.local_addr().is_ok_and(|address| super::is_loopback(address.ip()));
     let protocols = Arc::new(Protocols::new(&settings, is_local));
-    let stopping = CancellationToken::new();
-    let (mut served, mut refused) = (JoinSet::new(), JoinSet::new());
+    let (mut served, mut refused) = (Watchdog::new(&settings), JoinSet::new());
     let mut shutdown = pin!(shutdown);
     loop {
         let tcp = tokio::select! {
             biased;
             () = &mut shutdown => break,
-            Some(_) = served.join_next() => continue,
+            () = served.tend() => continue,
             Some(_) = refused.join_next() => continue,
             tcp = accept(&socket) => tcp,
         };
         let protocols = Arc::clone(&protocols);
-        // A token of its own, so that connections do not contend for the lock inside it.
-        let stopping = stopping.child_token();
         if served.len() < settings.max_connections {
-            served.spawn(protocols.serve(tcp, service.clone(), stopping));
+            served
+                .spawn(|traffic, closing| protocols.serve(tcp, service.clone(), traffic, closing));
         } else if refused.len() < MAX_REFUSALS {
-            let refusal = protocols.serve(tcp, Full(settings.max_connections), stopping);
+            let full = Full(settings.max_connections);
+            let refusal = protocols.serve(tcp, full, Arc::default(), pending::<()>());
             refused.spawn(timeout(REFUSAL_TIMEOUT, refusal));
         }
     }
-    drop(socket);
-    stopping.cancel();
-    let finished = async { while served.join_next().await.is_some() {} };
-    if timeout(settings.shutdown_grace, finished).await.is_err() {
+    drop((socket, refused));
+    if timeout(settings.shutdown_grace, served.close_all()).await.is_err() {
         tracing::warn!("closing the connections that outlasted the shutdown's grace period");
     }
-    served.shutdown().await;
+    served.abort_all().await;
 }
 
 async fn accept(socket: &TcpListener) -> TcpStream {
@@ -91,14 +89,12 @@ struct Protocols {
     http: auto::Builder<TokioExecutor>,
     tls: Option<ServerTls>,
     is_local: bool,
-    idle_timeout: Duration,
-    write_timeout: Duration,
 }
 
 impl Protocols {
     fn new(settings: &ListenerBuilder, is_local: bool) -> Self {
         let mut http = auto::Builder::new(TokioExecutor::new());
-        http.http1().timer(TokioTimer::new()).header_read_timeout(settings.header_timeout);
+        http.http1().header_read_timeout(None);
         // A gRPC client puts all its calls on one connection, and may drop many at once.
         let max_streams = settings.max_connections.max(MIN_STREAMS);
         http.http2()
@@ -107,28 +103,27 @@ impl Protocols {
             .keep_alive_timeout(settings.header_timeout)
             .max_concurrent_streams(u32::try_from(max_streams).unwrap_or(u32::MAX))
             .max_pending_accept_reset_streams(max_streams);
-        Self {
-            http,
-            tls: settings.tls.clone(),
-            is_local,
-            idle_timeout: settings.header_timeout,
-            write_timeout: settings.write_timeout,
-        }
+        Self { http, tls: settings.tls.clone(), is_local }
     }
 
-    async fn serve<S, B>(self: Arc<Self>, tcp: TcpStream, service: S, stopping: CancellationToken)
-    where
+    async fn serve<S, B>(
+        self: Arc<Self>,
+        tcp: TcpStream,
+        service: S,
+        traffic: Arc<Traffic>,
+        closing: impl Future + Unpin + Send,
+    ) where
         S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible, Future: Send>,
         S: Clone + Send + 'static,
         B: http_body::Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
     {
         let ended = match &self.tls {
-            None => self.speak_http(tcp, None, service, stopping).await,
+            None => self.speak_http(tcp, None, service, traffic, closing).await,
             // Boxed, so that plain connections do not carry the room for it.
             Some(tls) => {
                 Box::pin(async {
                     let (stream, certificate) = tls.accept(tcp).await?;
-                    self.speak_http(stream, certificate, service, stopping).await
+                    self.speak_http(stream, certificate, service, traffic, closing).await
                 })
                 .await
             }
@@ -143,7 +138,8 @@ impl Protocols {
         io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         certificate: Option<ClientCertificate>,
         service: S,
-        stopping: CancellationToken,
+        traffic: Arc<Traffic>,
+        closing: impl Future + Unpin + Send,
     ) -> impl Future<Output = Result<(), BoxError>> + Send
     where
         S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible, Future: Send>,
@@ -152,8 +148,7 @@ impl Protocols {
     {
         let service = TowerToHyperService::new(service);
         let (encrypted, is_local) = (self.tls.is_some(), self.is_local);
-        let traffic = Arc::new(Traffic::default());
-        let requests = Arc::clone(&traffic);
+        let io = TokioIo::new(Batched::new(io, Arc::clone(&traffic.multiplexed)));
         let service = service_fn(move |mut request: Request<Incoming>| {
             if encrypted {
                 request.extensions_mut().insert(Encrypted);
@@ -163,29 +158,17 @@ impl Protocols {
             if let Some(certificate) = &certificate {
                 request.extensions_mut().insert(certificate.clone());
             }
-            let open = requests.begin();
+            let open = traffic.begin(request.version());
             service.call(request).map_ok(|response| response.map(|body| open.answered_with(body)))
         });
-        async move {
-            let mut connection = pin!(self.http.serve_connection(TokioIo::new(io), service));
-            let mut is_closing = false;
-            loop {
-                tokio::select! {
-                    biased;
-                    ended = &mut connection => return ended,
-                    () = traffic.stalled(self.write_timeout) => {
-                        return Err("the peer stopped reading".into());
-                    }
-                    () = traffic.idle(self.idle_timeout) => if is_closing {
-                        return Err("the peer ignored the request to close".into());
-                    },
-                    () = stopping.cancelled(), if !is_closing => {}
-                }
-                // On HTTP/2 this still serves a request that is already on its way.
+        let mut connection = Box::pin(self.http.serve_connection(io, service));
+        let mut closing = closing.fuse();
+        poll_fn(move |cx| {
+            if closing.poll_unpin(cx).is_ready() {
                 connection.as_mut().graceful_shutdown();
-                is_closing = true;
             }
-        }
+            connection.as_mut().poll(cx)
+        })
     }
 }
 

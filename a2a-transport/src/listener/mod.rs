@@ -3,6 +3,7 @@
 mod accept;
 pub(crate) mod marks;
 mod traffic;
+mod watchdog;
 
 use std::convert::Infallible;
 use std::io;
@@ -109,13 +110,13 @@ impl ListenerBuilder {
     }
 
     /// Closes a connection that takes longer than this to send the headers of its next request.
-    /// On HTTP/2 that is noticed within twice the time. 30 seconds by default.
+    /// 30 seconds by default.
     pub fn header_timeout(self, timeout: Duration) -> Self {
         Self { header_timeout: timeout, ..self }
     }
 
-    /// Closes a connection whose peer takes nothing of a response for this long, which is noticed
-    /// within twice the time. 60 seconds by default.
+    /// Closes a connection whose peer takes nothing of a response for this long. 60 seconds by
+    /// default.
     pub fn write_timeout(self, timeout: Duration) -> Self {
         Self { write_timeout: timeout, ..self }
     }

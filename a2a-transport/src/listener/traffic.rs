@@ -1,4 +1,4 @@
-//! Tells when a connection is of no more use: its peer asks for nothing, or takes nothing.
+//! Counts what is under way on a connection.
 //!
 //! Responses are watched, not the socket, since an HTTP/2 peer can keep the socket busy with
 //! pings while it withholds the window that a response needs.
@@ -6,19 +6,20 @@
 use std::io::IoSlice;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use bytes::Buf;
+use http::Version;
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
-use tokio::time::sleep;
 
-/// What is under way on one connection. Requests only count; the clock is read by the waiters.
+/// Requests only count; the watchdog reads the clock.
 #[derive(Default)]
 pub(super) struct Traffic {
+    /// Whether a request has come over HTTP/2.
+    pub(super) multiplexed: Arc<AtomicBool>,
     requests_begun: AtomicUsize,
     requests_open: AtomicUsize,
     chunks_unsent: AtomicUsize,
@@ -26,35 +27,26 @@ pub(super) struct Traffic {
 }
 
 impl Traffic {
-    pub(super) fn begin(self: &Arc<Self>) -> OpenRequest {
+    pub(super) fn begin(self: &Arc<Self>, version: Version) -> OpenRequest {
+        self.multiplexed.store(version == Version::HTTP_2, Relaxed);
         self.requests_begun.fetch_add(1, Relaxed);
         self.requests_open.fetch_add(1, Relaxed);
         OpenRequest(Arc::clone(self))
     }
 
-    /// Returns once there has been no request and nothing to send for `limit`, or up to twice that.
-    pub(super) fn idle(&self, limit: Duration) -> impl Future<Output = ()> {
-        unchanged_for(limit, || {
-            let is_idle = self.requests_open.load(Relaxed) + self.chunks_unsent.load(Relaxed) == 0;
-            is_idle.then(|| self.requests_begun.load(Relaxed))
-        })
+    pub(super) fn is_multiplexed(&self) -> bool {
+        self.multiplexed.load(Relaxed)
     }
 
-    /// Returns once the peer has taken none of what waits for it for `limit`, or up to twice that.
-    pub(super) fn stalled(&self, limit: Duration) -> impl Future<Output = ()> {
-        unchanged_for(limit, || {
-            (self.chunks_unsent.load(Relaxed) > 0).then(|| self.writes.load(Relaxed))
-        })
+    /// The number of requests so far, if none is open and there is nothing to send.
+    pub(super) fn idle_at(&self) -> Option<usize> {
+        let is_idle = self.requests_open.load(Relaxed) + self.chunks_unsent.load(Relaxed) == 0;
+        is_idle.then(|| self.requests_begun.load(Relaxed))
     }
-}
 
-async fn unchanged_for(limit: Duration, sample: impl Fn() -> Option<usize>) {
-    loop {
-        let before = sample();
-        sleep(limit).await;
-        if before.is_some() && before == sample() {
-            return;
-        }
+    /// The number of writes so far, if more waits for the peer.
+    pub(super) fn waiting_at(&self) -> Option<usize> {
+        (self.chunks_unsent.load(Relaxed) > 0).then(|| self.writes.load(Relaxed))
     }
 }
 

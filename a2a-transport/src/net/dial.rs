@@ -188,9 +188,9 @@ impl Dialer {
         if is_tls(uri) {
             let name = ServerName::try_from(host(uri).to_owned()).map_err(DialError::other)?;
             let handshake = TlsConnector::from(self.tls_config()?).connect(name, tcp);
-            Ok(Socket::tls(handshake.await.map_err(DialError::other)?))
+            Ok(Socket::tls(handshake.await.map_err(DialError::other)?, self.0.protocol))
         } else {
-            Ok(Socket::plain(tcp, forwarded))
+            Ok(Socket::plain(tcp, self.0.protocol, forwarded))
         }
     }
 

@@ -1,5 +1,7 @@
 //! What lies under every binding: the HTTP client, TLS, bounded bodies and the protocol log.
 
+#[cfg(any(feature = "http-client", feature = "server"))]
+pub(crate) mod batched;
 mod body;
 #[cfg(feature = "http-client")]
 mod client;

@@ -13,21 +13,33 @@ use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
 use tokio_util::either::Either;
 
+use super::batched::Batched;
+use super::dial::Protocol;
+
 pub(super) struct Socket {
-    io: TokioIo<Either<TcpStream, Box<TlsStream<TcpStream>>>>,
+    io: TokioIo<Batched<Stream>>,
     /// A proxy that forwards requests is at the other end.
     forwarded: bool,
     alert: Option<Alert>,
 }
 
+type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
+
 impl Socket {
-    pub(super) fn plain(tcp: TcpStream, forwarded: bool) -> Self {
-        Self { io: TokioIo::new(Either::Left(tcp)), forwarded, alert: None }
+    pub(super) fn plain(tcp: TcpStream, protocol: Protocol, forwarded: bool) -> Self {
+        Self { forwarded, ..Self::new(Either::Left(tcp), protocol) }
     }
 
-    pub(super) fn tls(stream: TlsStream<TcpStream>) -> Self {
-        let io = TokioIo::new(Either::Right(Box::new(stream)));
-        Self { io, forwarded: false, alert: Some(Alert::default()) }
+    pub(super) fn tls(stream: TlsStream<TcpStream>, protocol: Protocol) -> Self {
+        Self {
+            alert: Some(Alert::default()),
+            ..Self::new(Either::Right(Box::new(stream)), protocol)
+        }
+    }
+
+    fn new(stream: Stream, protocol: Protocol) -> Self {
+        let multiplexed = Arc::new((protocol == Protocol::Http2).into());
+        Self { io: TokioIo::new(Batched::new(stream, multiplexed)), forwarded: false, alert: None }
     }
 }
 
