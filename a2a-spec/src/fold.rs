@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Artifact, ArtifactId, Message, StreamResponse, Task, TaskState};
+use crate::{Artifact, ArtifactId, Message, Metadata, StreamResponse, Task, TaskState, TaskStatus};
 
 /// A task that is being built from its events. An event costs the same however large the task is.
 ///
@@ -21,14 +21,15 @@ use crate::{Artifact, ArtifactId, Message, StreamResponse, Task, TaskState};
 pub struct TaskFold {
     task: Task,
     /// Positions of the artifacts after the first [`SCANNED`].
-    positions: HashMap<ArtifactId, usize>,
+    positions: Option<HashMap<ArtifactId, usize>>,
 }
 
 impl TaskFold {
     /// Starts from a snapshot.
     pub fn new(task: Task) -> Self {
         let indexed = task.artifacts.iter().enumerate().skip(SCANNED);
-        let positions = indexed.map(|(at, artifact)| (artifact.artifact_id.clone(), at)).collect();
+        let indexed = indexed.map(|(at, artifact)| (artifact.artifact_id.clone(), at));
+        let positions = (task.artifacts.len() > SCANNED).then(|| indexed.collect());
         Self { task, positions }
     }
 
@@ -59,13 +60,24 @@ impl TaskFold {
                 self.push_history(message);
             }
             StreamResponse::StatusUpdate(update) => {
-                self.retire_status_message();
-                self.task.status = update.status;
-                self.task.metadata.merge(&update.metadata);
+                self.apply_status(update.status, &update.metadata)
             }
             StreamResponse::ArtifactUpdate(update) => {
                 self.apply_artifact(update.artifact, update.append);
             }
+        }
+    }
+
+    /// Like [`apply`](Self::apply), cloning only what the task keeps of the event.
+    pub fn apply_borrowed(&mut self, event: &StreamResponse) {
+        match event {
+            StreamResponse::StatusUpdate(update) => {
+                self.apply_status(update.status.clone(), &update.metadata);
+            }
+            StreamResponse::ArtifactUpdate(update) => {
+                self.apply_artifact(update.artifact.clone(), update.append);
+            }
+            StreamResponse::Task(_) | StreamResponse::Message(_) => self.apply(event.clone()),
         }
     }
 
@@ -77,6 +89,12 @@ impl TaskFold {
     /// Ends the fold.
     pub fn into_task(self) -> Task {
         self.task
+    }
+
+    fn apply_status(&mut self, status: TaskStatus, metadata: &Metadata) {
+        self.retire_status_message();
+        self.task.status = status;
+        self.task.metadata.merge(metadata);
     }
 
     fn retire_status_message(&mut self) {
@@ -93,7 +111,9 @@ impl TaskFold {
         let Some(position) = self.position(&artifact.artifact_id) else {
             let position = self.task.artifacts.len();
             if position >= SCANNED {
-                self.positions.insert(artifact.artifact_id.clone(), position);
+                self.positions
+                    .get_or_insert_default()
+                    .insert(artifact.artifact_id.clone(), position);
             }
             return push_lean(&mut self.task.artifacts, artifact);
         };
@@ -117,7 +137,7 @@ impl TaskFold {
         let mut scanned = self.task.artifacts.iter().take(SCANNED);
         scanned
             .position(|artifact| artifact.artifact_id == *id)
-            .or_else(|| self.positions.get(id).copied())
+            .or_else(|| self.positions.as_ref()?.get(id).copied())
     }
 }
 

@@ -42,6 +42,9 @@ impl Metadata {
 
     /// Adds the entries of `newer`, whose values win.
     pub fn merge(&mut self, newer: &Self) {
+        if newer.is_empty() {
+            return;
+        }
         if self.is_empty() {
             self.clone_from(newer);
         } else {

@@ -8,5 +8,5 @@ pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 /// The `Content-Type` without its parameters.
 pub(crate) fn content_type(headers: &HeaderMap) -> Option<&str> {
     let value = headers.get(CONTENT_TYPE)?.to_str().unwrap_or_default();
-    value.split(';').next().map(str::trim)
+    Some(value[..memchr::memchr(b';', value.as_bytes()).unwrap_or(value.len())].trim_ascii())
 }

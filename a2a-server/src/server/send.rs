@@ -130,7 +130,7 @@ impl Core {
                 turn.status_event(TaskState::Working, None, Metadata::new()),
             ];
             let mut fold = TaskFold::new(task);
-            events.iter().for_each(|event| fold.apply(event.clone()));
+            events.iter().for_each(|event| fold.apply_borrowed(event));
             let (core, feed) = (Arc::clone(self), Arc::clone(&feed));
             let driver = Driver { core, feed, turn, _running: running };
             if Self::take_over(driver, version, events, Start::FollowUp).await? {

@@ -123,7 +123,7 @@ impl Driver {
             let events = match outbox.next().await {
                 Next::Store(events) => events,
                 Next::Answer(Ok(reply)) => {
-                    return self.feed.publish([Item::Event(StreamResponse::Message(reply))]);
+                    return self.feed.publish([Item::Event(StreamResponse::Message(*reply))]);
                 }
                 Next::Answer(Err(refusal)) => return self.feed.fail(refusal),
                 Next::Finish(Some(TaskState::AuthRequired), None) => {

@@ -5,6 +5,7 @@ mod into_message;
 mod outbox;
 
 use std::fmt;
+use std::future::{Ready, ready};
 use std::sync::Arc;
 
 use a2a_spec::{
@@ -12,6 +13,7 @@ use a2a_spec::{
     SendMessageRequest, StreamResponse, Task, TaskArtifactUpdateEvent, TaskId, TaskState,
     TaskStatus, TaskStatusUpdateEvent,
 };
+use futures_util::future::{BoxFuture, Either};
 
 pub use self::into_message::IntoMessage;
 use self::outbox::Outbox;
@@ -34,6 +36,9 @@ struct Shared {
     writer: WriterId,
     outbox: Outbox,
 }
+
+/// The outcome of a write, which waits only while its batch is full.
+type Queued<'a> = Either<Ready<Result<(), TurnError>>, BoxFuture<'a, Result<(), TurnError>>>;
 
 impl Turn {
     pub(crate) fn new(
@@ -86,12 +91,12 @@ impl Turn {
 
     /// Reports that the work is under way.
     pub async fn working(&self) -> Result<(), TurnError> {
-        self.status(TaskState::Working, None, Metadata::new()).await
+        self.set_status(TaskState::Working, None).await
     }
 
     /// Reports that the work is under way, and how far it has come.
     pub async fn progress(&self, news: impl IntoMessage) -> Result<(), TurnError> {
-        self.say(TaskState::Working, news.into_message()).await
+        self.set_status(TaskState::Working, Some(news.into_message())).await
     }
 
     /// Adds an artifact, or replaces the one with its id.
@@ -110,46 +115,38 @@ impl Turn {
     }
 
     /// Writes an artifact event, such as another agent's, under this task's ids.
-    pub async fn artifact_update(
-        &self,
-        mut update: TaskArtifactUpdateEvent,
-    ) -> Result<(), TurnError> {
-        if update.artifact.artifact_id.is_empty() {
-            return Err(TurnError::Invalid("an artifact needs an id"));
-        }
-        update.task_id = self.0.task_id.clone();
-        update.context_id = self.0.context_id.clone();
-        self.write(StreamResponse::ArtifactUpdate(update)).await
+    pub async fn artifact_update(&self, update: TaskArtifactUpdateEvent) -> Result<(), TurnError> {
+        self.write_artifact(update).await
     }
 
     /// Ends the task well.
     pub async fn complete(&self) -> Result<(), TurnError> {
-        self.status(TaskState::Completed, None, Metadata::new()).await
+        self.set_status(TaskState::Completed, None).await
     }
 
     /// Ends the task well, with a last word.
     pub async fn complete_with(&self, answer: impl IntoMessage) -> Result<(), TurnError> {
-        self.say(TaskState::Completed, answer.into_message()).await
+        self.set_status(TaskState::Completed, Some(answer.into_message())).await
     }
 
     /// Ends the task as failed, for a reason that the caller may read.
     pub async fn fail(&self, reason: impl IntoMessage) -> Result<(), TurnError> {
-        self.say(TaskState::Failed, reason.into_message()).await
+        self.set_status(TaskState::Failed, Some(reason.into_message())).await
     }
 
     /// Declines the task.
     pub async fn reject(&self, reason: impl IntoMessage) -> Result<(), TurnError> {
-        self.say(TaskState::Rejected, reason.into_message()).await
+        self.set_status(TaskState::Rejected, Some(reason.into_message())).await
     }
 
     /// Asks the client. Return afterwards: the answer starts a new turn.
     pub async fn require_input(&self, question: impl IntoMessage) -> Result<(), TurnError> {
-        self.say(TaskState::InputRequired, question.into_message()).await
+        self.set_status(TaskState::InputRequired, Some(question.into_message())).await
     }
 
     /// Asks for credentials. Either return, or wait for them to arrive some other way and go on.
     pub async fn require_auth(&self, wanted: impl IntoMessage) -> Result<(), TurnError> {
-        self.say(TaskState::AuthRequired, wanted.into_message()).await
+        self.set_status(TaskState::AuthRequired, Some(wanted.into_message())).await
     }
 
     /// Sets any status, and merges `metadata` into the task's.
@@ -223,19 +220,31 @@ impl Turn {
         })
     }
 
-    async fn say(&self, state: TaskState, message: Message) -> Result<(), TurnError> {
-        self.status(state, Some(message), Metadata::new()).await
+    // These queue their event at once, so that no agent's future needs room for one.
+
+    fn set_status(&self, state: TaskState, message: Option<Message>) -> Queued<'_> {
+        self.write(self.status_event(state, message, Metadata::new()))
     }
 
-    async fn chunk(&self, artifact: Artifact, append: bool, last: bool) -> Result<(), TurnError> {
-        let update =
-            TaskArtifactUpdateEvent { artifact, append, last_chunk: last, ..Default::default() };
-        self.artifact_update(update).await
+    fn chunk(&self, artifact: Artifact, append: bool, last_chunk: bool) -> Queued<'_> {
+        let update = TaskArtifactUpdateEvent { artifact, append, last_chunk, ..Default::default() };
+        self.write_artifact(update)
     }
 
-    async fn write(&self, event: StreamResponse) -> Result<(), TurnError> {
-        let batch_is_full = self.0.outbox.push(event, || self.new_task())?;
-        if batch_is_full { self.0.outbox.taken().await } else { Ok(()) }
+    fn write_artifact(&self, mut update: TaskArtifactUpdateEvent) -> Queued<'_> {
+        if update.artifact.artifact_id.is_empty() {
+            return Either::Left(ready(Err(TurnError::Invalid("an artifact needs an id"))));
+        }
+        update.task_id = self.0.task_id.clone();
+        update.context_id = self.0.context_id.clone();
+        self.write(StreamResponse::ArtifactUpdate(update))
+    }
+
+    fn write(&self, event: StreamResponse) -> Queued<'_> {
+        match self.0.outbox.push(event, || self.new_task()) {
+            Ok(true) => Either::Right(Box::pin(self.0.outbox.taken())),
+            outcome => Either::Left(ready(outcome.map(drop))),
+        }
     }
 
     fn new_task(&self) -> Task {

@@ -37,7 +37,7 @@ struct State {
 /// What the driver is to do next.
 pub(super) enum Next {
     Store(Vec<StreamResponse>),
-    Answer(Result<Message, A2aError>),
+    Answer(Result<Box<Message>, A2aError>),
     /// Nothing more comes. Holds the state in which the turn left the task.
     Finish(Option<TaskState>, Option<Stop>),
 }
@@ -148,7 +148,7 @@ impl Outbox {
                 return Some(Next::Store(mem::take(&mut state.batch)));
             }
             if let Some(answer) = state.answer.take() {
-                return Some(Next::Answer(answer.map(|message| *message)));
+                return Some(Next::Answer(answer));
             }
             (state.closed || state.stop.is_some())
                 .then_some(Next::Finish(state.task_state, state.stop))
@@ -228,16 +228,18 @@ impl State {
 #[derive(Default)]
 struct Artifacts {
     newest: Option<ArtifactId>,
-    older: HashSet<ArtifactId>,
+    older: Option<HashSet<ArtifactId>>,
 }
 
 impl Artifacts {
     fn add(&mut self, id: &ArtifactId) {
-        self.older.extend(self.newest.replace(id.clone()));
+        if let Some(previous) = self.newest.replace(id.clone()) {
+            self.older.get_or_insert_default().insert(previous);
+        }
     }
 
     fn contains(&self, id: &ArtifactId) -> bool {
-        self.newest.as_ref() == Some(id) || self.older.contains(id)
+        self.newest.as_ref() == Some(id) || self.older.as_ref().is_some_and(|it| it.contains(id))
     }
 }
 

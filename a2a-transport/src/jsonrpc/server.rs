@@ -30,36 +30,63 @@ pub(crate) fn refusal(error: &A2aError) -> Response<Body> {
 fn read(call: &mut Call, answer: &mut Answer, body: &[u8]) -> Result<Request, A2aError> {
     let text = json::text(call.received_headers(), body)?;
     // Only a send can be large, so it is read in one pass, wherever its method stands.
-    if let Ok(envelope) = Envelope::<Object<SendMessageRequest>>::parse(text) {
-        match (envelope.open(call, answer)?, envelope.params) {
-            ((Operation::SendMessage, Dialect::V1), Some(Object(send))) => {
-                return Ok(Request::SendMessage(send));
-            }
-            ((Operation::SendStreamingMessage, Dialect::V1), Some(Object(send))) => {
-                return Ok(Request::SendStreamingMessage(send));
-            }
-            _ => {}
-        }
+    if let Ok(Object(SoundSend { id, method, params: Object(send), .. })) =
+        serde_json::from_str(text)
+    {
+        answer.id = checked_id(id)?;
+        call.speak(Dialect::V1)?;
+        return Ok(match method {
+            SendMethod::SendMessage => Request::SendMessage(send),
+            SendMethod::SendStreamingMessage => Request::SendStreamingMessage(send),
+        });
     }
-    let envelope = Envelope::<&RawValue>::parse(text)?;
-    let (operation, dialect) = envelope.open(call, answer)?;
+    // `answer` is filled in as far as this gets, so that an error still carries the request's id.
+    let envelope = Envelope::parse(text)?;
+    answer.id = checked_id(envelope.id)?;
+    let method = envelope.method()?;
+    let in_v03 = || v03::operation(&method).filter(|_| call.serves_v03());
+    let (operation, dialect) = match Operation::from_name(&method) {
+        Some(operation) => (operation, Dialect::V1),
+        None => (in_v03().ok_or_else(|| no_such_method(&method))?, Dialect::V03),
+    };
+    call.speak(dialect)?;
+    answer.dialect = dialect;
     Request::from_json(operation, dialect, envelope.params.map_or("{}", RawValue::get))
+}
+
+/// A send in A2A 1.0 with nothing wrong in it.
+#[derive(Deserialize)]
+struct SoundSend<'a> {
+    #[serde(rename = "jsonrpc")]
+    _version: TwoPointZero,
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    method: SendMethod,
+    params: Object<SendMessageRequest>,
+}
+
+#[derive(Deserialize)]
+#[serde(field_identifier)]
+enum SendMethod {
+    SendMessage,
+    SendStreamingMessage,
 }
 
 /// A request with its members unread. jsonrpsee's `Request` would refuse negative, fractional and
 /// missing ids, and lose the id of a request that is wrong elsewhere.
 #[derive(Deserialize)]
-struct Envelope<'a, P> {
+struct Envelope<'a> {
     #[serde(borrow)]
     jsonrpc: Option<&'a RawValue>,
     #[serde(borrow)]
     id: Option<&'a RawValue>,
     #[serde(borrow)]
     method: Option<&'a RawValue>,
-    params: Option<P>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
 }
 
-impl<'a, P: Deserialize<'a>> Envelope<'a, P> {
+impl<'a> Envelope<'a> {
     fn parse(text: &'a str) -> Result<Self, A2aError> {
         if !text.trim_start().starts_with('{') {
             serde_json::from_str::<&RawValue>(text).map_err(json::not_json)?;
@@ -68,33 +95,6 @@ impl<'a, P: Deserialize<'a>> Envelope<'a, P> {
         serde_json::from_str(text).map_err(|error| {
             if error.is_data() { invalid(error.to_string()) } else { json::not_json(error) }
         })
-    }
-
-    /// Fills in `answer` as far as it gets, so that an error still carries the request's id.
-    fn open(&self, call: &mut Call, answer: &mut Answer) -> Result<(Operation, Dialect), A2aError> {
-        answer.id = self.id()?.map(RawValue::to_owned);
-        let method = self.method()?;
-        let in_v03 = || v03::operation(&method).filter(|_| call.serves_v03());
-        let (operation, dialect) = match Operation::from_name(&method) {
-            Some(operation) => (operation, Dialect::V1),
-            None => (in_v03().ok_or_else(|| no_such_method(&method))?, Dialect::V03),
-        };
-        call.speak(dialect)?;
-        answer.dialect = dialect;
-        Ok((operation, dialect))
-    }
-
-    fn id(&self) -> Result<Option<&'a RawValue>, A2aError> {
-        match self.id.map(RawValue::get) {
-            Some(id) if id.starts_with(['{', '[', 't', 'f']) => {
-                Err(invalid("`id` must be a string, a number or null"))
-            }
-            // Every event of a stream repeats it.
-            Some(id) if id.len() > MAX_ID_BYTES => {
-                Err(invalid(format!("`id` is over the limit of {MAX_ID_BYTES} bytes")))
-            }
-            _ => Ok(self.id),
-        }
     }
 
     fn method(&self) -> Result<Cow<'a, str>, A2aError> {
@@ -106,6 +106,19 @@ impl<'a, P: Deserialize<'a>> Envelope<'a, P> {
             .map_err(|_| invalid(r#"`jsonrpc` must be "2.0""#))?;
         let name = serde_json::from_str::<Name>(text(self.method));
         name.map(|name| name.0).map_err(|_| invalid("`method` must be a string"))
+    }
+}
+
+fn checked_id(id: Option<&RawValue>) -> Result<Option<Box<RawValue>>, A2aError> {
+    match id.map(RawValue::get) {
+        Some(id) if id.starts_with(['{', '[', 't', 'f']) => {
+            Err(invalid("`id` must be a string, a number or null"))
+        }
+        // Every event of a stream repeats it.
+        Some(id) if id.len() > MAX_ID_BYTES => {
+            Err(invalid(format!("`id` is over the limit of {MAX_ID_BYTES} bytes")))
+        }
+        _ => Ok(id.map(RawValue::to_owned)),
     }
 }
 

@@ -63,7 +63,7 @@ impl Entry {
             Body::Open(fold, _) => mem::take(&mut **fold),
             Body::Ended(_) => TaskFold::default(),
         };
-        events.iter().for_each(|event| fold.apply(event.clone()));
+        events.iter().for_each(|event| fold.apply_borrowed(event));
         self.body = if fold.task().status.state.is_terminal() {
             let Task { id, context_id, status, artifacts, history, metadata } = fold.into_task();
             let (artifacts, history) = (artifacts.into(), history.into());
