@@ -68,7 +68,7 @@ impl Tasks {
     pub(super) fn list(&self, query: &Query) -> Page {
         let (ids, total) = self.shelves.index.search(query);
         let (mut tasks, mut bytes) = (Vec::new(), 0);
-        for entry in ids.iter().take(query.limit).filter_map(|id| self.entries.get(*id)) {
+        for entry in ids.iter().take(query.limit).filter_map(|id| self.entries.get(id)) {
             let task = entry.record(query.detail).task;
             bytes += task.weight();
             if bytes > query.max_bytes && !tasks.is_empty() {
@@ -173,6 +173,55 @@ impl Shelves {
         self.weight -= entry.weight;
         if entry.task().state().is_interrupted() {
             self.waiting_weight -= entry.weight;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use a2a_spec::{StreamResponse, Task, TaskState, TaskStatus, Timestamp};
+
+    use super::*;
+    use crate::store::{Detail, Owner, WriterId};
+
+    #[test]
+    fn listings_agree_with_a_scan_while_tasks_change_and_are_forgotten() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let mut tasks = Tasks::new(MemoryOptions { max_tasks: 12, ..MemoryOptions::default() });
+        let states = [TaskState::InputRequired, TaskState::Completed, TaskState::Failed];
+        let context_of = |number: u8| format!("c{}", number % 7);
+        let owner_of =
+            |number: u8| Owner { tenant: None, caller: (number < 9).then(|| "a".into()) };
+        for second in 0..2000 {
+            let number = random.u8(..30);
+            let key = TaskKey { id: number.to_string().into(), owner: owner_of(number) };
+            let timestamp = Timestamp::from_unix(second, 0).ok();
+            let status = TaskStatus { state: states[random.usize(..3)], message: None, timestamp };
+            let (id, context_id) = (key.id.clone(), context_of(number).into());
+            let events = [StreamResponse::Task(Task { id, context_id, status, ..Task::default() })];
+            let condition = tasks.find(&key).map_or(Condition::New(None), |_| Condition::Any);
+            let write = Write { key: &key, writer: WriterId(1), condition, events: &events };
+            tasks.append(write).unwrap();
+
+            let query = Query {
+                owner: owner_of(random.u8(..30)),
+                context_id: random.bool().then(|| context_of(random.u8(..)).into()),
+                state: random.bool().then(|| states[random.usize(..3)]),
+                since: i64::MIN,
+                before: None,
+                limit: 100,
+                max_bytes: usize::MAX,
+                detail: Detail::Whole,
+            };
+            let owned = tasks.entries.values().filter(|entry| entry.owner == query.owner);
+            let mut scan = Vec::from_iter(owned.map(|entry| entry.record(Detail::Whole).task));
+            scan.retain(|task| {
+                query.context_id.as_ref().is_none_or(|id| *id == task.context_id)
+                    && query.state.is_none_or(|state| state == task.status.state)
+            });
+            scan.sort_by_key(|task| std::cmp::Reverse(Position::of(task)));
+            let page = tasks.list(&query);
+            assert_eq!((page.total, page.tasks), (scan.len(), scan), "after {second}");
         }
     }
 }
