@@ -103,7 +103,7 @@ impl Target {
 
 /// A state's name without `TASK_STATE_`.
 pub(crate) fn state_name(state: TaskState) -> &'static str {
-    state.name().trim_start_matches("TASK_STATE_")
+    &state.name()["TASK_STATE_".len()..]
 }
 
 fn has(names: &[Text], wanted: &str) -> bool {

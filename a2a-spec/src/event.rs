@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::proto_json::{exactly_one, is_default, or_default};
+use crate::proto_json::{exactly_one, is_default, not_exactly_one, or_default};
 use crate::{Artifact, ContextId, Message, Metadata, Task, TaskId, TaskState, TaskStatus};
 
 /// The answer to a send: a task, or a message when no task was needed.
@@ -89,18 +89,21 @@ impl From<SendMessageResponse> for StreamResponse {
 impl<'de> Deserialize<'de> for StreamResponse {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut item = StreamItem::deserialize(deserializer)?;
-        let members = [
-            item.task.take().map(Self::Task),
-            item.message.take().map(Self::Message),
-            item.status_update.take().map(Self::StatusUpdate),
-            item.artifact_update.take().map(Self::ArtifactUpdate),
-        ];
-        if members.iter().all(Option::is_none)
-            && let Some(unwrapped) = item.unwrapped()
-        {
-            return Ok(unwrapped);
-        }
-        exactly_one(members, &["task", "message", "statusUpdate", "artifactUpdate"])
+        let wrapped = (
+            item.task.take(),
+            item.message.take(),
+            item.status_update.take(),
+            item.artifact_update.take(),
+        );
+        let only = match wrapped {
+            (Some(task), None, None, None) => Some(Self::Task(*task)),
+            (None, Some(message), None, None) => Some(Self::Message(*message)),
+            (None, None, Some(update), None) => Some(Self::StatusUpdate(*update)),
+            (None, None, None, Some(update)) => Some(Self::ArtifactUpdate(*update)),
+            (None, None, None, None) => item.unwrapped(),
+            _ => None,
+        };
+        only.ok_or_else(|| not_exactly_one(&["task", "message", "statusUpdate", "artifactUpdate"]))
     }
 }
 
@@ -150,23 +153,24 @@ pub struct TaskArtifactUpdateEvent {
     pub metadata: Metadata,
 }
 
-/// The members of a wrapped stream item beside those of an unwrapped one.
+/// The members of a wrapped stream item beside those of an unwrapped one. Few are ever set, so
+/// the large ones are boxed.
 #[derive(Default, Deserialize)]
 #[serde(default, rename = "StreamResponse", rename_all = "camelCase")]
 struct StreamItem {
-    task: Option<Task>,
-    message: Option<Message>,
+    task: Option<Box<Task>>,
+    message: Option<Box<Message>>,
     #[serde(alias = "status_update")]
-    status_update: Option<TaskStatusUpdateEvent>,
+    status_update: Option<Box<TaskStatusUpdateEvent>>,
     #[serde(alias = "artifact_update")]
-    artifact_update: Option<TaskArtifactUpdateEvent>,
+    artifact_update: Option<Box<TaskArtifactUpdateEvent>>,
     id: Option<TaskId>,
     #[serde(alias = "task_id")]
     task_id: Option<TaskId>,
     #[serde(alias = "context_id")]
     context_id: Option<ContextId>,
     status: Option<TaskStatus>,
-    artifact: Option<Artifact>,
+    artifact: Option<Box<Artifact>>,
     artifacts: Option<Vec<Artifact>>,
     history: Option<Vec<Message>>,
     append: Option<bool>,
@@ -191,7 +195,7 @@ impl StreamItem {
                 StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent {
                     task_id,
                     context_id,
-                    artifact,
+                    artifact: *artifact,
                     append: self.append.unwrap_or_default(),
                     last_chunk: self.last_chunk.unwrap_or_default(),
                     metadata,

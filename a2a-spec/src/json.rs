@@ -31,7 +31,7 @@ impl Json {
 
     /// A JSON string.
     pub fn string(text: &str) -> Self {
-        Self::encode(text).expect("every string has a JSON form")
+        Self(serde_json::value::to_raw_value(text).expect("every string has a JSON form").into())
     }
 
     /// JSON's `null`.

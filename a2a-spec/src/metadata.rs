@@ -14,7 +14,9 @@ use crate::{Json, Text};
 ///
 /// Clones share the entries until one of them changes. An empty one allocates nothing.
 #[derive(Clone, Default)]
-pub struct Metadata(Option<Arc<IndexMap<Text, Json>>>);
+pub struct Metadata(Option<Arc<Entries>>);
+
+type Entries = IndexMap<Text, Json, foldhash::fast::RandomState>;
 
 impl Metadata {
     /// An object without entries.
@@ -77,7 +79,7 @@ impl Metadata {
         self.len() == 0
     }
 
-    fn entries_mut(&mut self) -> &mut IndexMap<Text, Json> {
+    fn entries_mut(&mut self) -> &mut Entries {
         Arc::make_mut(self.0.get_or_insert_default())
     }
 }
@@ -121,7 +123,7 @@ impl Serialize for Metadata {
 
 impl<'de> Deserialize<'de> for Metadata {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let entries = Option::<IndexMap<Text, Json>>::deserialize(deserializer)?;
+        let entries = Option::<Entries>::deserialize(deserializer)?;
         Ok(Self(entries.filter(|entries| !entries.is_empty()).map(Arc::new)))
     }
 }

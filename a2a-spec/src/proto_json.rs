@@ -160,6 +160,10 @@ pub(crate) fn exactly_one<T, E: de::Error, const N: usize>(
     let mut set = members.into_iter().flatten();
     match (set.next(), set.next()) {
         (Some(only), None) => Ok(only),
-        _ => Err(E::custom(format_args!("expected exactly one of `{}`", names.join("`, `")))),
+        _ => Err(not_exactly_one(names)),
     }
+}
+
+pub(crate) fn not_exactly_one<E: de::Error>(names: &[&str]) -> E {
+    E::custom(format_args!("expected exactly one of `{}`", names.join("`, `")))
 }

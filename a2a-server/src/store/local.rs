@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_spec::Text;
+use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::{Admission, Lock, StoreError, Window};
 
 #[derive(Default)]
-pub(super) struct Locks(Arc<Mutex<HashSet<Text>>>);
+pub(super) struct Locks(Arc<Mutex<HashSet<Text, RandomState>>>);
 
 impl Locks {
     pub(super) fn try_lock(&self, key: &str) -> Option<Lock> {
@@ -74,7 +75,7 @@ impl Counter {
 
 /// A bounded map whose entries expire. They are swept out whenever it has doubled in size.
 pub(super) struct Expiring<V> {
-    entries: HashMap<Box<str>, (V, Option<Instant>)>,
+    entries: HashMap<Box<str>, (V, Option<Instant>), RandomState>,
     sweep_at: usize,
     swept: Instant,
 }
@@ -87,7 +88,7 @@ impl<V> Expiring<V> {
 
     pub(super) fn insert(&mut self, key: &str, value: V, ttl: Duration) -> Result<(), StoreError> {
         let now = Instant::now();
-        let is_full = |entries: &HashMap<_, _>| entries.len() >= MAX_KEYS;
+        let is_full = |entries: &HashMap<_, _, _>| entries.len() >= MAX_KEYS;
         if self.entries.len() >= self.sweep_at
             || is_full(&self.entries) && now - self.swept > Duration::from_secs(1)
         {
@@ -109,7 +110,7 @@ impl<V> Expiring<V> {
 
 impl<V> Default for Expiring<V> {
     fn default() -> Self {
-        Self { entries: HashMap::new(), sweep_at: FIRST_SWEEP, swept: Instant::now() }
+        Self { entries: HashMap::default(), sweep_at: FIRST_SWEEP, swept: Instant::now() }
     }
 }
 

@@ -1,7 +1,5 @@
 //! What tells one conversation from another.
 
-use std::fmt::Write;
-
 use a2a_server::store::Owner;
 use a2a_spec::{A2aError, CallContext, ErrorKind, Text};
 
@@ -36,7 +34,7 @@ impl<'a> Conversation<'a> {
         let mut key = String::with_capacity(128);
         key.extend(["service:", purpose]);
         for name in self.names() {
-            write!(key, ":{}:{name}", name.len()).unwrap_or_default();
+            key.extend([":", &name.len().to_string(), ":", name]);
         }
         key
     }

@@ -19,8 +19,13 @@ async fn every_outgoing_call_joins_the_callers_trace() {
     for query in [delegating("a"), workflows(&["b"]), sub_agents(&remote.url(), &["c"])] {
         say_traced(&served, &query).await;
     }
-    let calls =
-        remote.seen.messages.reaches(3).await.into_iter().map(|(_, call)| call.trace.clone().unwrap());
+    let calls = remote
+        .seen
+        .messages
+        .reaches(3)
+        .await
+        .into_iter()
+        .map(|(_, call)| call.trace.clone().unwrap());
     for trace in calls.chain(served.agent.runs.all().into_iter().map(|run| run.trace)) {
         assert_eq!(format!("{:032x}", trace.trace_id), TRACE);
     }

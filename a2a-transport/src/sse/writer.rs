@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::Stream;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use http::{HeaderName, HeaderValue, Response};
+use http::{HeaderMap, HeaderName, HeaderValue, Response};
 use http_body::Frame;
 use pin_project_lite::pin_project;
 use serde::Serialize;
@@ -29,7 +29,9 @@ where
     let writer = Writer::default();
     let body = EventBody { items, encode, writer, keep_alive, quiet: None };
     let mut response = Response::new(Body::stream(body));
+    // hyper keeps this map for as long as the stream lasts, and the default has room for six.
     let headers = response.headers_mut();
+    *headers = HeaderMap::with_capacity(3);
     headers.insert(CONTENT_TYPE, const { HeaderValue::from_static(media::EVENT_STREAM) });
     headers.insert(CACHE_CONTROL, const { HeaderValue::from_static("no-store") });
     // Without this, nginx holds events back until its buffer is full.

@@ -184,7 +184,7 @@ fn artifact_event(
     if is_early_failure || artifact.parts.is_empty() {
         return Ok(None);
     }
-    artifact.artifact_id = format!("{prefix}{}", artifact.artifact_id).into();
+    artifact.artifact_id = [prefix, &artifact.artifact_id].concat().into();
     for part in &mut artifact.parts {
         if let Some(frame) = proxied(part) {
             *part = Content::Data(frame).into();
@@ -245,5 +245,5 @@ fn status_event(
 
 /// Keeps the artifacts of each remote task apart in ours.
 fn artifact_prefix(id: &TaskId) -> String {
-    format!("{id}/")
+    [id, "/"].concat()
 }
