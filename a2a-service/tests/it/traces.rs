@@ -65,7 +65,7 @@ async fn spans_reach_the_collector_as_a_chain_without_content() {
     assert_eq!((&server["name"], &server["traceId"]), (&json!("http.request"), &json!(TRACE)));
     assert_eq!(server["parentSpanId"], "b7ad6b7169203331");
     assert_eq!(client["parentSpanId"], server["spanId"]);
-    let sent = remote.seen.messages.all().remove(0).1.trace.unwrap();
+    let sent = remote.seen.messages.all().remove(0).1.trace.take().unwrap();
     assert_eq!(client["spanId"], format!("{:016x}", sent.span_id));
     let status = json!({ "key": "openjiuwen.va.status", "value": { "stringValue": "done" } });
     assert!(client["attributes"].as_array().unwrap().contains(&status));
