@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_files::{Document, Problem, read_pem_or_der};
+use a2a_files::{Document, Node, Problem, Problems, read_pem_or_der};
 use a2a_spec::{A2aError, Delivery, ErrorKind};
 use a2a_transport::net::{HttpClient, is_loopback_host};
 use bytes::Bytes;
@@ -14,6 +14,7 @@ use jsonwebtoken::jwk::{Jwk, KeyOperations, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -38,6 +39,7 @@ impl JwtKeys {
             Some(pem) => Self::from_text(pem),
             None => {
                 let set = Document::parse(&name, bytes)?;
+                refuse_damaged_keys(&set)?;
                 read_set(set.root().json().as_bytes()).map(|keys| Self(Origin::Fixed(keys)))
             }
         };
@@ -189,8 +191,7 @@ async fn fetch(http: &HttpClient, url: &Uri) -> Result<Keys, JwtKeyError> {
 fn read_set(json: &[u8]) -> Result<Keys, JwtKeyError> {
     let set: Value = serde_json::from_slice(json).map_err(|_| JwtKeyError::NoKey)?;
     let read = |member: &Value| {
-        let jwk: Jwk = serde_json::from_value(member.clone()).ok()?;
-        let key = DecodingKey::from_jwk(&jwk).ok()?;
+        let (jwk, key) = read_key(member)?;
         let signs = jwk.common.public_key_use.is_none_or(|it| it == PublicKeyUse::Signature)
             && jwk.common.key_operations.is_none_or(|it| it.contains(&KeyOperations::Verify));
         let algorithm = member["alg"].as_str().map(Into::into);
@@ -202,6 +203,26 @@ fn read_set(json: &[u8]) -> Result<Keys, JwtKeyError> {
     };
     let keys: Keys = set["keys"].as_array().into_iter().flatten().filter_map(read).collect();
     if keys.is_empty() { Err(JwtKeyError::NoKey) } else { Ok(keys) }
+}
+
+fn read_key(member: &Value) -> Option<(Jwk, DecodingKey)> {
+    let jwk = Jwk::deserialize(member).ok()?;
+    DecodingKey::from_jwk(&jwk).ok().map(|key| (jwk, key))
+}
+
+/// Passing over a key that a person has mistyped would lock its callers out without a word.
+fn refuse_damaged_keys(set: &Document) -> Result<(), Problems> {
+    let is_damaged = |key: &Node<'_>| {
+        let key: Value = serde_json::from_str(key.json()).unwrap_or_default();
+        let is_known = matches!(
+            (key["kty"].as_str(), key["crv"].as_str()),
+            (Some("RSA"), _) | (_, Some("P-256" | "P-384" | "Ed25519"))
+        );
+        is_known && read_key(&key).is_none()
+    };
+    let damaged = set.root().get("keys").into_iter().flat_map(Node::items).filter(is_damaged);
+    let complaint = "a member of this key is missing, or is not unpadded base64url";
+    damaged.map(|key| key.problem("bad_value", complaint)).collect::<Problems>().or(())
 }
 
 const MIN_SECRET_BYTES: usize = 32;

@@ -100,13 +100,13 @@ async fn overrides_merge_into_a_profile() {
 #[tokio::test]
 async fn a_token_is_renewed_a_minute_before_it_ends() {
     let logins = numbered_tokens().await;
-    let agent = Agent::with_entry(extend(login(&logins), json!({"token_ttl": "3600"})));
-    for (seconds, token) in [(0, 1), (3000, 1), (540, 2)] {
+    let agent = Agent::with_entry(login(&logins));
+    for (seconds, token) in [(0, 1), (3480, 1), (60, 2)] {
         skip(seconds).await;
         assert_eq!(agent.headers().await.unwrap(), format!("authorization: Bearer token-{token}"));
     }
 
-    let uncached = Agent::with_entry(extend(login(&logins), json!({"token_ttl": 60})));
+    let uncached = Agent::with_entry(extend(login(&logins), json!({"token_ttl": "60"})));
     assert_ne!(uncached.headers().await.unwrap(), uncached.headers().await.unwrap());
 }
 

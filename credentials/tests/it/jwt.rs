@@ -103,9 +103,9 @@ async fn published_keys_rotate_and_outlast_an_outage() {
     assert_eq!(server.requests().len(), 2);
     assert!(!old.gets_in(&jwt).await);
 
-    skip(3600).await;
+    skip(24 * 3600 - 300).await;
     assert!(new.gets_in(&jwt).await);
-    skip(24 * 3600).await;
+    skip(300).await;
     assert!(new.present(&jwt, "sub", json!("ann")).await.starts_with("503"));
 }
 
@@ -143,6 +143,7 @@ async fn a_file_of_keys_is_read_as_people_save_it_or_refused_at_its_fault() {
     for (text, expected) in [
         ("{\"keys\": [\n{},]}".into(), "keys:2:"),
         (with(r#""key_ops":["deriveKey"]"#), "a JWK set that holds one"),
+        (issuer.key_set().replace(r#""x":""#, r#""x":" "#), "a member of this key"),
         (with(r#""use":"enc""#), "a JWK set that holds one"),
     ] {
         let error = load(text.into()).unwrap_err();
