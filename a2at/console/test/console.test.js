@@ -189,3 +189,25 @@ scenario("any of 500 steps is found, in either theme", async (stage, page) => {
   await page.getByLabel("Theme").selectOption("dark");
   assert.notEqual(await background(), light);
 });
+
+scenario("the timeline shows the latest 2,000 tasks, and says so", async (stage, page) => {
+  await page.goto(await stage.serve());
+  const drawn = (/** @type {number} */ count) =>
+    page.evaluate(async (length) => {
+      const { Timeline } = await import(new URL("timeline.js", location.href).href);
+      const steps = Array.from({ length }, (_, at) => ({
+        name: `site_${at}`,
+        tasks: [{ agent: "A", status: "running", startedAt: new Date(at).toISOString() }],
+      }));
+      const timeline = new Timeline(() => {});
+      timeline.update({ status: "running", startedAt: new Date(0).toISOString() }, steps);
+      const names = timeline.element.querySelectorAll(".lane strong");
+      return [
+        timeline.element.querySelector("span").textContent,
+        names.length,
+        names[0].textContent,
+      ];
+    }, count);
+  assert.deepEqual(await drawn(2000), ["Task", 2000, "site_0"]);
+  assert.deepEqual(await drawn(2001), ["The latest 2000 tasks", 2000, "site_1"]);
+});

@@ -105,6 +105,8 @@ async fn obeys_its_settings() {
         (ProtocolLog { pretty: false, ..small }, r#"{"a":[1]}"#, "\n{\"a\":[1]}\n"),
         (ProtocolLog { include_body: false, ..small }, "text", "(body logging disabled)"),
         (small, &"x".repeat(257), "(body/frame dropped: capacity exceeded)"),
+        (ProtocolLog::default(), &"x".repeat(100_000), &"x".repeat(100_000)),
+        (ProtocolLog::default(), &"x".repeat(100_001), "(body/frame dropped: capacity exceeded)"),
         (small, &"pwd=x ".repeat(40), "pwd=*** \n(body truncated)"),
         (small, &numbers, "1,1]\n(pretty skipped: display capacity exceeded)"),
     ] {

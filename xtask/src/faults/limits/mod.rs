@@ -4,14 +4,17 @@
 
 mod agents;
 mod apart;
+mod calling;
 mod connections;
 mod console;
+mod content;
 mod files;
 mod listening;
 mod logins;
 mod requests;
 mod runs;
 mod service;
+mod slow;
 mod stores;
 mod webhooks;
 
@@ -42,7 +45,9 @@ pub(crate) struct Options {
 enum Area {
     Listening,
     Wire,
+    Calling,
     Files,
+    Content,
     Agents,
     Stores,
     Runs,
@@ -62,11 +67,13 @@ pub(crate) async fn run(Options { areas, all }: Options) -> anyhow::Result<()> {
         match area {
             Area::Listening => listening::all().await?,
             Area::Wire => wire(&rig).await?,
-            Area::Files => files::all().await?,
+            Area::Calling => calling::all().await?,
+            Area::Files => files::all(&rig).await?,
+            Area::Content => content::all().await?,
             Area::Agents => agents::all(&rig).await?,
             Area::Stores => stores::all(&rig).await?,
             Area::Runs => runs::all(&rig).await?,
-            Area::Logins => logins::all(&rig).await?,
+            Area::Logins => logins::all().await?,
             Area::Service => service::all(&rig).await?,
             Area::Console => console::all(&rig).await?,
         }

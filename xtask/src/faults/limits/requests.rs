@@ -80,7 +80,7 @@ async fn post(url: &str, more_headers: &[&str], body: String) -> anyhow::Result<
     Ok(())
 }
 
-fn padded(json: &str, bytes: usize) -> String {
+pub(super) fn padded(json: &str, bytes: usize) -> String {
     json.to_owned() + &" ".repeat(bytes - json.len())
 }
 
