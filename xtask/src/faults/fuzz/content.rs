@@ -1,11 +1,14 @@
 //! A2A-T: prompts, negotiation messages and users' templates.
 
-use a2a_spec::Metadata;
+use a2a_spec::{Json, Metadata};
+use a2a_t_core::llm::{LlmSettings, Model, OpenAi, Request};
 use a2a_t_core::{
     Gate, Item, Language, NegotiationContent, NegotiationContext, NegotiationMessage, Prompt,
     Propose, Slots, TemplateUri, Templates,
 };
 use anyhow::Context;
+use bytes::Bytes;
+use futures_util::FutureExt;
 use negotiation_t::Proposal;
 
 use super::Target;
@@ -44,6 +47,7 @@ pub(super) fn targets() -> anyhow::Result<Vec<Target>> {
         Target::of_text("negotiation metadata", metadata, |_, text| {
             Ok(serde_json::from_str(text).is_ok_and(|metadata| negotiation(&metadata)))
         }),
+        Target::new("model reply", [MODEL_REPLY], |_, input| model_answers(input)),
         Target::new("template files", FILES.map(|(_, text)| text), move |sample, input| {
             for (number, (path, text)) in FILES.into_iter().enumerate() {
                 let text = if number == sample { input } else { text.as_bytes() };
@@ -66,7 +70,24 @@ fn negotiation(metadata: &Metadata) -> bool {
     NegotiationMessage::read(metadata, Gate::default()).is_ok()
 }
 
-const FILES: [(&str, &str); 2] = [
+fn model_answers(reply: &[u8]) -> anyhow::Result<bool> {
+    let mut settings = LlmSettings::default();
+    (settings.model, settings.api_key) = (Some("m".into()), Some("key".into()));
+    // The reply comes from here, so nothing is called.
+    let reply = Bytes::copy_from_slice(reply);
+    let http = move |_, _, _| std::future::ready(Ok(http::Response::new(reply.clone())));
+    let model = Model::new(OpenAi::new(&settings, http)?).with_max_attempts(1);
+    let question = Request::new("Answer.", &Json::null(), Json::from_text("{}")?);
+    Ok(model.ask::<Json>(&question).now_or_never().context("it waits")?.is_ok())
+}
+
+const MODEL_REPLY: &str = r#"{"model": "m", "usage": {"total_tokens": 7}, "choices":
+    [{"finish_reason": "stop", "message": {"content": "```json\n{\"答\": [1]}\n```", "refusal": null}}]}"#;
+const FILES: [(&str, &str); 3] = [
+    (
+        "scenarios/en-US/scenarios.json",
+        r#"{"scenarios": [{"scenario_code": "fibre-test", "scenario_name": "光纤", "description": "d", "example": "e"}]}"#,
+    ),
     (
         "templates/Task-T/fibre-test/v1/en-US/template.md",
         "<!-- 光纤 -->\r\n## Task Object\r\n{{link}} (required)\r\n\r\n## Task Description\r\n\

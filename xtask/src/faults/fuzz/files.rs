@@ -1,6 +1,8 @@
-//! The files that people write: the loader, workflows, and policies with their expressions.
+//! The files that people write: the loader, settings, workflows, and policies.
 
-use a2a_files::{Document, Period, Problems};
+use a2a_files::{Document, Period, Problems, Variables};
+use a2a_mock::Script;
+use a2a_service::ServiceConfig;
 use a2a_spec::{AgentCard, Json};
 use futures_util::FutureExt;
 use serde_json::json;
@@ -31,6 +33,13 @@ pub(super) fn targets() -> anyhow::Result<Vec<Target>> {
             Ok(shown(card).is_some())
         }),
         Target::of_text("period", ["1h 30m", "0.5"], |_, text| Ok(text.parse::<Period>().is_ok())),
+        Target::of_file("variables", [VARIABLES], |path| {
+            Variables::read(path).and_then(|file| file.get("LAST").map(drop))
+        })?,
+        Target::of_file("mock script", [MOCK_SCRIPT], |path| {
+            Script::load(path).map(|script| script.cards())
+        })?,
+        Target::of_file("service settings", [SERVICE], |path| ServiceConfig::load(path))?,
         Target::new("workflow", WORKFLOWS, |_, input| {
             let document = Document::parse("workflow", input);
             let checked = shown(document.and_then(|it| CheckedWorkflow::from_document(&it)));
@@ -78,6 +87,10 @@ const WORKFLOWS: [&str; 2] = [
     {"name": "c", "context_from": ["a"], "subtasks": [{"agent": "A", "description": "d"}], "next": [{"step": "end"}]}]}"#,
 ];
 const POLICY: &str = include_str!("../../../../examples/cross-city/policy.yaml");
+const MOCK_SCRIPT: &str = include_str!("../../../../examples/cross-city/agents.yaml");
+const SERVICE: &str = include_str!("../../../../examples/service/service.yaml");
+const VARIABLES: &str =
+    "# 注\r\nexport A=名 # c\r\n$env:B=\"x\\n\r\n${A}\" # d\nset C='${A}\\''\nLAST=${B}${D:-é}";
 const EXPRESSIONS: [&str; 3] = [
     "intent.contains('线') && size(intent) * 2 - 1 > 3 % 2 || !(1.5 / 2.0 < 1.0)",
     "[1, 2, 3].map(x, x + 1).exists(x, {'a': x}['a'] == 2) ? intent.matches('^.+$') : false",

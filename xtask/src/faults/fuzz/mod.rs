@@ -3,10 +3,12 @@
 mod content;
 mod files;
 mod mutate;
+mod secrets;
 mod values;
 mod wire;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
@@ -84,6 +86,19 @@ impl Target {
         })
     }
 
+    /// For a parser that takes a path.
+    fn of_file<T, E: ToString>(
+        name: &'static str,
+        samples: impl IntoIterator<Item = impl Into<Vec<u8>>>,
+        read: impl Fn(&Path) -> Result<T, E> + 'static,
+    ) -> anyhow::Result<Self> {
+        let file = tempfile::NamedTempFile::new()?;
+        Ok(Self::new(name, samples, move |_, input| {
+            std::fs::write(&file, input)?;
+            Ok(read(file.path()).map_err(|error| error.to_string()).is_ok())
+        }))
+    }
+
     /// Gives how many inputs were accepted.
     fn fuzz(&self, options: &Options, announce: &Sender<Vec<u8>>) -> anyhow::Result<u64> {
         for (number, sample) in self.samples.iter().enumerate() {
@@ -133,7 +148,13 @@ impl Target {
 }
 
 fn fuzz_all(options: &Options, announce: &Sender<Vec<u8>>) -> anyhow::Result<()> {
-    let targets = [values::targets(), files::targets()?, content::targets()?, wire::targets()?];
+    let targets = [
+        values::targets(),
+        files::targets()?,
+        secrets::targets()?,
+        content::targets()?,
+        wire::targets()?,
+    ];
     let only = options.only.as_deref().unwrap_or_default();
     let (mut tried, mut failed) = (0, 0);
     for target in targets.iter().flatten().filter(|target| target.name.contains(only)) {

@@ -20,6 +20,8 @@ use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody};
 use parking_lot::Mutex;
 use tower_service::Service;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::util::SubscriberInitExt;
 
 use super::Target;
 use super::values::{CARDS, DATA, TRACEPARENT};
@@ -46,6 +48,15 @@ pub(super) fn targets() -> anyhow::Result<Vec<Target>> {
         targets.push(Target::new(replies, bodies, move |sample, input| {
             Ok(on.block_on(server.reads(sample, server.framed(input))))
         }));
+        if binding == Binding::Rest {
+            let (server, on) = (Rc::clone(&line), Rc::clone(&runtime));
+            let bodies = line.samples(|exchange| &exchange.reply.body);
+            targets.push(Target::new("protocol log", bodies, move |sample, input| {
+                let log = tracing_subscriber::fmt().with_max_level(LevelFilter::TRACE);
+                let _logging = log.with_writer(std::io::sink).set_default();
+                Ok(on.block_on(server.reads(sample, server.framed(input))))
+            }));
+        }
         if matches!(binding, Binding::Rest | Binding::Grpc) {
             let (name, on) = (
                 if binding == Binding::Rest { "rest heads" } else { "grpc heads" },
