@@ -13,6 +13,7 @@ use futures_util::TryStreamExt;
 use http::header::CACHE_CONTROL;
 use tokio::io::AsyncWriteExt;
 
+use super::apart::skip;
 use super::edge;
 use super::requests::padded;
 use super::slow::{EVENTS_HEAD, finish, late, response, time_edge};
@@ -36,7 +37,7 @@ async fn connecting() -> anyhow::Result<()> {
         10,
         "no connection within 10s",
         async |tcp, delay| {
-            delay.pass().await;
+            skip(delay).await;
             let (connection, _) = tls.accept(tcp).await?;
             finish(connection, &response(CARD)).await
         },
@@ -69,7 +70,7 @@ async fn waiting() -> anyhow::Result<()> {
         "silent for 600s",
         async |mut tcp, delay| {
             tcp.write_all(EVENTS_HEAD.as_bytes()).await?;
-            delay.pass().await;
+            skip(delay).await;
             finish(tcp, &format!("data: {sent}\n\n")).await
         },
         async |at| stream(&*agent_at(at)?).await,

@@ -15,9 +15,10 @@ use tokio::net::TcpStream;
 use workflow_engine::EngineClient;
 use workflow_engine::extensions::ExtensionSender;
 
+use super::apart::skip;
 use super::edge;
 use super::logins::fetch;
-use super::slow::{Delay, EVENTS_HEAD, finish, time_edge};
+use super::slow::{EVENTS_HEAD, finish, time_edge};
 use crate::faults::direct_http;
 
 pub(super) async fn all() -> anyhow::Result<()> {
@@ -103,9 +104,9 @@ fn asked(
 async fn subscriptions() -> anyhow::Result<()> {
     let uri = Builtin::IncidentSubscription.uri();
     let prompt = Templates::builtin().render(&uri, Language::EnUs, &Slots::new())?;
-    let acknowledge = async |mut tcp: TcpStream, delay: Delay| {
+    let acknowledge = async |mut tcp: TcpStream, delay| {
         tcp.write_all(EVENTS_HEAD.as_bytes()).await?;
-        delay.pass().await;
+        skip(delay).await;
         let task = json!({"task": {"id": "t", "status": {"state": "TASK_STATE_WORKING"}}});
         finish(tcp, &format!("data: {task}\n\n")).await
     };

@@ -1,22 +1,20 @@
 //! A peer that takes its time, on a clock that skips the wait.
 
-use std::time::Duration;
-
 use anyhow::anyhow;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::time::{pause, resume, sleep};
 
+use super::apart::skip;
 use super::edge;
 
 /// `call` must wait nearly `limit` seconds for `peer`, and past that fail with `words`.
 ///
-/// `call` gets the address. `peer` gets the connection once a byte has come, and the time to take.
+/// `call` gets the address. `peer` gets the connection once a byte has come, and the seconds to take.
 pub(super) async fn time_edge(
     name: &str,
     limit: usize,
     words: &str,
-    peer: impl AsyncFn(TcpStream, Delay) -> anyhow::Result<()> + Sync,
+    peer: impl AsyncFn(TcpStream, usize) -> anyhow::Result<()> + Sync,
     call: impl AsyncFn(&str) -> anyhow::Result<()> + Sync,
 ) -> anyhow::Result<()> {
     let attempt = async |seconds| {
@@ -26,7 +24,7 @@ pub(super) async fn time_edge(
             let (tcp, _) = listener.accept().await?;
             tcp.peek(&mut [0]).await?;
             // A caller that has given up says so better than the broken connection does.
-            drop(peer(tcp, Delay(Duration::from_secs(seconds))).await);
+            drop(peer(tcp, seconds).await);
             std::future::pending().await
         };
         tokio::select! {
@@ -40,29 +38,17 @@ pub(super) async fn time_edge(
         // Only a runtime of one thread can skip.
         let run = || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            runtime.block_on(attempt(seconds as u64))
+            runtime.block_on(attempt(seconds))
         };
         std::thread::scope(|scope| scope.spawn(run).join()).map_err(|_| anyhow!("it panicked"))?
     })
     .await
 }
 
-pub(super) struct Delay(Duration);
-
-impl Delay {
-    pub(super) async fn pass(self) {
-        // The caller first reads what has been written.
-        sleep(Duration::from_millis(10)).await;
-        pause();
-        sleep(self.0).await;
-        resume();
-    }
-}
-
 /// A peer for [`time_edge`] that is late with this JSON.
-pub(super) fn late(json: &str) -> impl AsyncFn(TcpStream, Delay) -> anyhow::Result<()> + Sync {
+pub(super) fn late(json: &str) -> impl AsyncFn(TcpStream, usize) -> anyhow::Result<()> + Sync {
     async move |tcp, delay| {
-        delay.pass().await;
+        skip(delay).await;
         finish(tcp, &response(json)).await
     }
 }
