@@ -10,12 +10,13 @@ use temporalio_client::{
     Client, ClientOptions, ConnectionOptions, GrpcCompression, TlsOptions, WorkflowHandle,
     WorkflowIdReusePolicy, WorkflowStartOptions,
 };
+use temporalio_common::protos::temporal::api::history::v1::HistoryEvent;
 use url::{Host, Url};
 use workflow_engine::machine::Plan;
 use workflow_engine::{ControlPoint, EngineClient, JournalError, Refusal};
 
 use crate::verbatim::Verbatim;
-use crate::wire::Input;
+use crate::wire::{Input, Origin};
 use crate::workflow::PsopRun;
 use crate::{Error, NewRun, TemporalRun, Worker, limits};
 
@@ -45,7 +46,8 @@ impl Temporal {
         let options = WorkflowStartOptions::new(&self.task_queue, id.as_str())
             .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate)
             .build();
-        match self.client.start_workflow(PsopRun::run, Verbatim(Input::New(run)), options).await {
+        let input = Verbatim(Input::from(Origin::New(run)));
+        match self.client.start_workflow(PsopRun::run, input, options).await {
             Ok(_) => Ok(()),
             Err(WorkflowStartError::AlreadyStarted { .. }) => Err(JournalError::Exists(id).into()),
             Err(WorkflowStartError::Rpc(status)) => Err(Error::of_service(&status)),
@@ -53,7 +55,7 @@ impl Temporal {
         }
     }
 
-    /// Reads a run, which takes a worker. A run that its worker refused is an error.
+    /// Reads a run, once a worker has begun it. A run that its worker refused is an error.
     pub async fn read(&self, id: &str) -> Result<TemporalRun, Error> {
         TemporalRun::read(self.execution(id)).await
     }
@@ -109,8 +111,18 @@ impl Execution {
         Ok(matches!(about.status(), Running | ContinuedAsNew | Paused))
     }
 
+    pub(crate) async fn history(&self) -> Result<Vec<HistoryEvent>, Error> {
+        let history = self.handle.fetch_history(Default::default());
+        history.into_events().await.map_err(|it| self.error(it))
+    }
+
     fn error(&self, error: WorkflowInteractionError) -> Error {
         match error {
+            WorkflowInteractionError::NotFound(status)
+                if status.message().starts_with("Namespace") =>
+            {
+                Error::of_service(&status)
+            }
             WorkflowInteractionError::NotFound(_) => JournalError::NotFound(self.id.clone()).into(),
             WorkflowInteractionError::Rpc(status) => Error::of_service(&status),
             error => Error::service(error),
@@ -160,7 +172,7 @@ impl Server {
         let tls = (url.scheme() == "https").then(TlsOptions::default);
         let options = ConnectionOptions::new(url)
             .maybe_tls_options(tls)
-            .maybe_api_key(self.api_key.as_ref().map(|key| key.expose_secret()))
+            .maybe_api_key(self.api_key()?)
             // Most requests are a few hundred bytes, which gzip only slows.
             .grpc_compression(GrpcCompression::None)
             .connect_timeout(Duration::from_secs(10))
@@ -179,6 +191,16 @@ impl Server {
         }
     }
 
+    /// The SDK would silently leave out a key that no header can hold.
+    fn api_key(&self) -> Result<Option<&str>, Error> {
+        match self.api_key.as_ref().map(|key| key.expose_secret().trim()) {
+            Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                Err(Error::Setting("Temporal's API key has characters that no key may"))
+            }
+            key => Ok(key),
+        }
+    }
+
     fn url(&self) -> Result<Url, Error> {
         let scheme = if self.address.contains("://") { "" } else { "http://" };
         let url = Url::parse(&format!("{scheme}{}", self.address)).ok().filter(|url| {
@@ -187,14 +209,14 @@ impl Server {
                 && !self.address.contains(['@', '?'])
         });
         let url =
-            url.ok_or(Error::Address("Temporal's address is HOST:PORT or https://HOST:PORT"))?;
+            url.ok_or(Error::Setting("Temporal's address is HOST:PORT or https://HOST:PORT"))?;
         let is_loopback = url.host().is_some_and(|host| match host {
             Host::Domain(name) => name == "localhost",
             Host::Ipv4(address) => address.is_loopback(),
             Host::Ipv6(address) => address.is_loopback(),
         });
         if self.api_key.is_some() && url.scheme() == "http" && !is_loopback {
-            return Err(Error::Address("an API key is sent to Temporal only at an https address"));
+            return Err(Error::Setting("an API key is sent to Temporal only at an https address"));
         }
         Ok(url)
     }

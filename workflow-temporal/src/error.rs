@@ -8,9 +8,9 @@ use workflow_engine::JournalError;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The address is not one of a Temporal service, or must not be sent the API key.
+    /// The address or the API key cannot be used, or not together.
     #[error("{0}")]
-    Address(&'static str),
+    Setting(&'static str),
     /// The service cannot be reached.
     #[error("cannot reach Temporal at {address}")]
     Connect {
@@ -25,6 +25,9 @@ pub enum Error {
     /// No worker answered in time. The run is unharmed, and goes on when one does.
     #[error("no worker answers for the run: start one on its task queue")]
     NoWorker,
+    /// The service is down or turns requests away for now. Its runs are unharmed.
+    #[error("Temporal is unavailable: {0}")]
+    Unavailable(String),
     /// The execution was ended from outside before the run had finished.
     #[error("run {0:?} was terminated in Temporal; its remote tasks may still be running")]
     Terminated(Text),
@@ -37,13 +40,27 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether it says nothing about the run, so that asking again later may work.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::NoWorker | Self::Unavailable(_))
+    }
+
     pub(crate) fn service(cause: impl ToString) -> Self {
         Self::Service(cause.to_string())
     }
 
     /// For a request that the service answers by itself.
     pub(crate) fn of_service(status: &Status) -> Self {
-        Self::Service(format!("{} ({:?})", status.message(), status.code()))
+        let cause = format!("{} ({:?})", status.message(), status.code());
+        match status.code() {
+            // The SDK has retried these for ten seconds. A broken connection is `Unknown`.
+            Code::Unavailable | Code::ResourceExhausted => Self::Unavailable(cause),
+            Code::Unknown if std::error::Error::source(status).is_some() => {
+                Self::Unavailable(cause)
+            }
+            Code::Cancelled | Code::DeadlineExceeded => Self::Unavailable(cause),
+            _ => Self::Service(cause),
+        }
     }
 
     /// For a request that the service passes to a worker.

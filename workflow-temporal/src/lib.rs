@@ -33,6 +33,7 @@
 
 mod client;
 mod error;
+mod history;
 pub mod limits;
 mod run;
 mod verbatim;

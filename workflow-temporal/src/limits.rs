@@ -12,6 +12,9 @@ pub const FAILURE_CODE: &str = "temporal.limit";
 /// Temporal refuses a payload over 2 MiB.
 pub const PAYLOAD_BYTES: usize = 2_000_000;
 
+/// The most JSON in a person's answer.
+pub const ANSWER_BYTES: usize = 100_000;
+
 /// The most subtasks and conditional edges in a workflow. A run's transcript goes from one
 /// execution to the next in a single payload, and that of more would not fit.
 pub const JOBS: usize = 10_000;
@@ -26,9 +29,12 @@ pub const CALLS: usize = 100;
 /// Activities that are being cancelled count too. Temporal allows 2,000.
 pub(crate) const PENDING_ACTIVITIES: usize = 1_500;
 
-/// The input of all pending calls. One workflow task may schedule them all, and Temporal takes
-/// 4 MiB in a message.
-pub(crate) const PENDING_BYTES: usize = 3_000_000;
+/// The input of all pending calls. The message that ends a workflow task may schedule them all, and
+/// also repeats up to ten answers and holds the replies to queries. Past 4 MiB it is refused.
+pub(crate) const PENDING_BYTES: usize = 2_400_000;
+
+/// How much of the transcript a query returns. Escaping can double it.
+pub(crate) const PAGE_BYTES: usize = 128 << 10;
 
 /// From here on, new work waits so that the run can continue as new.
 pub(crate) const LONG_HISTORY: History = History { events: 8_000, bytes: 8 << 20 };
@@ -86,10 +92,18 @@ pub(crate) fn check_size(
     what: impl fmt::Display,
     value: &impl Serialize,
 ) -> Result<usize, Failure> {
+    check_within(PAYLOAD_BYTES, what, value)
+}
+
+pub(crate) fn check_within(
+    most: usize,
+    what: impl fmt::Display,
+    value: &impl Serialize,
+) -> Result<usize, Failure> {
     match size_of(value) {
-        size @ ..=PAYLOAD_BYTES => Ok(size),
+        size if size <= most => Ok(size),
         size => Err(exceeded(format_args!(
-            "{what} has {size} bytes, and a run on Temporal takes at most {PAYLOAD_BYTES}"
+            "{what} has {size} bytes, and a run on Temporal takes at most {most}"
         ))),
     }
 }

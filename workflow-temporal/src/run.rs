@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use temporalio_client::errors::{WorkflowQueryError, WorkflowUpdateError};
 use tokio::time::{sleep, timeout};
+use tonic::Code;
 use workflow_engine::journal::{Playback, RunView};
 use workflow_engine::machine::Fact;
 use workflow_engine::{Answer, Event, Outcome, Question, Refusal, RunStatus};
@@ -13,7 +14,7 @@ use crate::client::Execution;
 use crate::verbatim::Verbatim;
 use crate::wire::{Page, Reply};
 use crate::workflow::PsopRun;
-use crate::{Error, limits};
+use crate::{Error, history, limits};
 
 /// A run as far as it had got when it was last read. Dropping this leaves the run alone.
 #[derive(Debug)]
@@ -24,13 +25,14 @@ pub struct TemporalRun {
 
 impl TemporalRun {
     pub(crate) async fn read(execution: Execution) -> Result<Self, Error> {
-        let mut reader = Reader { execution, is_open: true, offset: 0, unread: String::new() };
+        let unread = String::new();
+        let mut reader = Reader { execution, is_open: true, has_history: false, offset: 0, unread };
         let playback = Playback::start(&reader.wait_for_lines().await?)?;
         Ok(Self { reader, playback })
     }
 
     /// Waits until the run changes, looking five times a second. It is safe to drop midway, and to
-    /// call again after [`Error::NoWorker`]. A run that has finished is refused.
+    /// call again after an error that [is passing](Error::is_passing). A run that has finished is refused.
     pub async fn changed(&mut self) -> Result<(), Error> {
         if self.playback.scheduler().status().is_finished() {
             return Err(Error::Refused(Refusal::Finished.to_string()));
@@ -39,25 +41,27 @@ impl TemporalRun {
         Ok(self.playback.feed(&self.reader.wait_for_lines().await?)?)
     }
 
-    /// Waits until the run has finished or only waits for people, however long workers are away.
+    /// Waits until the run has finished or only waits for people, however long workers or the
+    /// service are away.
     pub async fn outcome(&mut self) -> Result<Outcome, Error> {
         loop {
             if let Some(outcome) = self.reached() {
                 return Ok(outcome);
             }
             match self.changed().await {
-                Ok(()) | Err(Error::NoWorker) => {}
-                Err(error) => return Err(error),
+                Err(error) if !error.is_passing() => return Err(error),
+                _ => {}
             }
         }
     }
 
     /// Answers an open question, and reads what followed at once.
     ///
-    /// After [`Error::NoWorker`] the answer may yet be taken. A question takes only one.
+    /// After a passing error the answer may yet be taken. A question takes only one.
     pub async fn answer(&mut self, question: u32, answer: Answer) -> Result<(), Error> {
         let reply = Reply { question, answer };
-        limits::check_size("the answer", &reply).map_err(|it| Error::Refused(it.to_string()))?;
+        let size = limits::check_within(limits::ANSWER_BYTES, "the answer", &reply);
+        size.map_err(|failure| Error::Refused(failure.to_string()))?;
         let fits = self.playback.scheduler().check(&Fact::Command(reply.clone().into()));
         fits.map_err(|refusal| Error::Refused(refusal.to_string()))?;
         let handle = &self.reader.execution.handle;
@@ -65,6 +69,10 @@ impl TemporalRun {
         timeout(PATIENCE, update).await.map_err(|_| Error::NoWorker)?.map_err(|it| match it {
             WorkflowUpdateError::Failed(failure) => Error::Refused(failure.message),
             WorkflowUpdateError::NotFound(_) => Error::Refused(Refusal::Finished.to_string()),
+            // Such as the limit on an execution's updates.
+            WorkflowUpdateError::Rpc(status) if status.code() == Code::FailedPrecondition => {
+                Error::of_service(&status)
+            }
             WorkflowUpdateError::Rpc(status) => Error::of_worker(&status),
             error => Error::service(error),
         })?;
@@ -99,11 +107,13 @@ impl TemporalRun {
     }
 }
 
-/// Pages through a run's transcript, whose offsets hold from one execution to the next.
+/// Reads a run's transcript, whose offsets hold from one execution to the next: what there is from
+/// the history, and what follows from a worker.
 #[derive(Debug)]
 struct Reader {
     execution: Execution,
     is_open: bool,
+    has_history: bool,
     offset: usize,
     unread: String,
 }
@@ -112,8 +122,6 @@ impl Reader {
     /// All whole lines that are new, once there are any.
     async fn wait_for_lines(&mut self) -> Result<String, Error> {
         loop {
-            // Asked first, so that a closed execution has no lines left after the pages.
-            self.is_open = self.execution.is_open().await?;
             while self.read_page().await? {}
             if !self.unread.is_empty() {
                 return Ok(std::mem::take(&mut self.unread));
@@ -127,18 +135,32 @@ impl Reader {
 
     /// Tells whether more follows.
     async fn read_page(&mut self) -> Result<bool, Error> {
-        let query =
-            self.execution.handle.query(PsopRun::transcript, self.offset, Default::default());
-        match timeout(PATIENCE, query).await.map_err(|_| Error::NoWorker)? {
-            Ok(Page::Text { text, more }) => {
-                self.offset += text.len();
-                self.unread += &text;
+        // Asked first, so that a closed execution has no lines left after the page.
+        self.is_open = self.execution.is_open().await?;
+        let (page, known) = if self.is_open && self.has_history {
+            (self.query().await?, 0)
+        } else {
+            (history::transcript(self.execution.history().await?).await?, self.offset)
+        };
+        self.has_history = true;
+        match page {
+            Page::Text { text, more } => {
+                let new = text.get(known..).unwrap_or_default();
+                self.offset += new.len();
+                self.unread += new;
                 Ok(more)
             }
-            Ok(Page::Refused(reason)) => Err(Error::Refused(reason)),
-            Err(WorkflowQueryError::Rpc(status)) => Err(Error::of_worker(&status)),
-            Err(error) => Err(Error::service(error)),
+            Page::Refused(reason) => Err(Error::Refused(reason)),
         }
+    }
+
+    async fn query(&self) -> Result<Page, Error> {
+        let query =
+            self.execution.handle.query(PsopRun::transcript, self.offset, Default::default());
+        timeout(PATIENCE, query).await.map_err(|_| Error::NoWorker)?.map_err(|error| match error {
+            WorkflowQueryError::Rpc(status) => Error::of_worker(&status),
+            error => Error::service(error),
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! What passes through Temporal. None of it holds a secret.
 
 use std::collections::BTreeMap;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use a2a_spec::Text;
@@ -46,8 +47,23 @@ impl NewRun {
 
 /// The input of one execution.
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Input {
+    pub(crate) origin: Origin,
+    /// Set where the execution is replayed only to be read.
+    #[serde(skip)]
+    pub(crate) reader: Option<mpsc::Sender<Page>>,
+}
+
+impl From<Origin> for Input {
+    fn from(origin: Origin) -> Self {
+        Self { origin, reader: None }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) enum Input {
+pub(crate) enum Origin {
     New(NewRun),
     Continued(Handover),
 }
@@ -71,6 +87,8 @@ pub(crate) struct Timed<W> {
     pub(crate) time_left: Duration,
     /// The bytes of history that are kept free for the result.
     pub(crate) room: usize,
+    /// How often to show that the worker lives.
+    pub(crate) heartbeat: Duration,
 }
 
 /// The input of the `answer` update.

@@ -8,7 +8,7 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::live::{self, LiveOptions, Progress, Questions};
 use crate::report;
 use crate::signals::{Signals, Stop};
-use crate::terminal::{note, shell_word};
+use crate::terminal::{note, one_line, shell_word};
 
 pub(crate) struct Follower<'a> {
     remote: &'a Remote,
@@ -107,7 +107,7 @@ impl<'a> Follower<'a> {
                 }
                 Some((question, answer)) = questions.answered() => match answer {
                     Some(answer) => match run.answer(question.id, answer).await {
-                        Err(error @ (Error::Refused(_) | Error::NoWorker)) => {
+                        Err(error) if error.is_passing() || matches!(error, Error::Refused(_)) => {
                             questions.repeat(question, error);
                         }
                         answered => answered?,
@@ -173,7 +173,7 @@ impl<'a> Follower<'a> {
     }
 }
 
-/// Waits out a lack of workers, and says so once.
+/// Waits out a lack of workers or an outage of the service, and says so once.
 #[derive(Default)]
 struct Patience {
     has_told: bool,
@@ -184,9 +184,11 @@ impl Patience {
         let had_told = std::mem::replace(&mut self.has_told, result.is_err());
         match result {
             Ok(value) => Ok(Some(value)),
-            Err(Error::NoWorker) => {
-                if !had_told {
-                    note!("Waiting for a worker. `a2at worker` starts one.");
+            Err(error) if error.is_passing() => {
+                match error {
+                    _ if had_told => {}
+                    Error::NoWorker => note!("Waiting for a worker. `a2at worker` starts one."),
+                    error => note!("{}. Waiting for it.", one_line(&error.to_string())),
                 }
                 tokio::time::sleep(std::time::Duration::from_millis(500)).await;
                 Ok(None)

@@ -64,7 +64,7 @@ impl Remote {
 
 fn failure(error: Error) -> Failure {
     match error {
-        Error::Address(_) | Error::Refused(_) | Error::Run(_) => Failure::bad_input(error),
+        Error::Setting(_) | Error::Refused(_) | Error::Run(_) => Failure::bad_input(error),
         error => error.into(),
     }
 }

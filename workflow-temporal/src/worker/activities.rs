@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use workflow_engine::machine::{AgentCall, Callback, Plan, Report};
 use workflow_engine::{ControlPoint, EngineClient, perform};
 
-use super::{HEARTBEAT, listening};
+use super::listening;
 use crate::verbatim::Verbatim;
 use crate::wire::{Prepared, Timed};
 use crate::{NewRun, limits};
@@ -59,7 +59,7 @@ impl Activities {
         let report = tokio::select! {
             biased;
             report = perform::callback(&*self.control, callback.0.work) => report,
-            report = self.interruption(&context, callback.0.time_left) => report,
+            report = self.interruption(&context, callback.0.heartbeat, callback.0.time_left) => report,
         };
         let too_large = limits::check_size("the callback's answer", &report).err();
         Ok(Verbatim(vec![too_large.map_or(report, Report::Failed)]))
@@ -77,7 +77,7 @@ impl Activities {
         }
         // A stopping worker lets a send go on, until the SDK's grace ends in a cancellation.
         let interruption = async {
-            heartbeat(&context, call.0.time_left.max(SHORTEST_CALL)).await;
+            heartbeat(&context, call.0.heartbeat, call.0.time_left.max(SHORTEST_CALL)).await;
             if self.stopping.is_cancelled() { Report::Lost } else { Report::Expired }
         };
         Ok(Verbatim(listening::send(&self.client, call.0.work, interruption).await))
@@ -90,7 +90,8 @@ impl Activities {
         context: ActivityContext,
         call: Verbatim<Timed<AgentCall>>,
     ) -> Result<Verbatim<Vec<Report>>, ActivityError> {
-        let interruption = self.interruption(&context, call.0.time_left.max(SHORTEST_CALL));
+        let interruption =
+            self.interruption(&context, call.0.heartbeat, call.0.time_left.max(SHORTEST_CALL));
         let mut reports = listening::repeatable(&self.client, call.0.work, interruption).await;
         if limits::size_of(&reports) > call.0.room {
             reports.retain(|report| matches!(report, Report::Lost));
@@ -105,7 +106,7 @@ impl Activities {
         context: ActivityContext,
         call: Verbatim<Timed<AgentCall>>,
     ) -> Result<Verbatim<Vec<Report>>, ActivityError> {
-        let interruption = self.interruption(&context, call.0.time_left);
+        let interruption = self.interruption(&context, call.0.heartbeat, call.0.time_left);
         let mut reports = listening::repeatable(&self.client, call.0.work, interruption).await;
         if limits::size_of(&reports) > call.0.room {
             reports = vec![Report::Failed(limits::exceeded("the agent's response is too large"))];
@@ -116,8 +117,13 @@ impl Activities {
 
 impl Activities {
     /// Why work that another worker can repeat must end here.
-    async fn interruption(&self, context: &ActivityContext, time_left: Duration) -> Report {
-        match self.stopping.run_until_cancelled(heartbeat(context, time_left)).await {
+    async fn interruption(
+        &self,
+        context: &ActivityContext,
+        every: Duration,
+        time_left: Duration,
+    ) -> Report {
+        match self.stopping.run_until_cancelled(heartbeat(context, every, time_left)).await {
             Some(()) if !context.is_cancelled() => Report::Expired,
             _ => Report::Lost,
         }
@@ -136,9 +142,9 @@ async fn declare_intent(context: &ActivityContext) -> bool {
 }
 
 /// Shows that the worker lives, until the time is up or the activity is cancelled.
-async fn heartbeat(context: &ActivityContext, time_left: Duration) {
+async fn heartbeat(context: &ActivityContext, every: Duration, time_left: Duration) {
     let beat = async {
-        let mut ticks = interval(HEARTBEAT);
+        let mut ticks = interval(every);
         // The first tick is at once, and brief work needs none.
         ticks.tick().await;
         loop {

@@ -93,7 +93,7 @@ impl fmt::Debug for Worker {
 }
 
 /// How often work shows that its worker lives. The reply is how it learns that it is cancelled.
-const HEARTBEAT: Duration = Duration::from_secs(1);
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(1);
 /// The silence after which work is lost.
 pub(crate) const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(8);
 /// How long a run then waits for the worker that last had it, which may be the dead one. With the

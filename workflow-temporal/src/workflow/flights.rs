@@ -19,7 +19,7 @@ use super::{LONGEST, PsopRun, now};
 use crate::limits::{CALLS, CANCEL_ROOM, FULL_ROOM, PENDING_ACTIVITIES, PENDING_BYTES, check_size};
 use crate::verbatim::Verbatim;
 use crate::wire::Timed;
-use crate::worker::{Activities, HEARTBEAT_TIMEOUT};
+use crate::worker::{Activities, HEARTBEAT, HEARTBEAT_TIMEOUT};
 
 pub(super) struct Flights<'a> {
     context: &'a WorkflowContext<PsopRun>,
@@ -136,15 +136,24 @@ impl<'a> Flights<'a> {
     pub(super) fn room_for(&self, departure: &Departure) -> usize {
         match &departure.errand {
             errand if errand.is_cancel() => CANCEL_ROOM,
-            errand if errand.is_wait() && !departure.is_fetch => {
-                FULL_ROOM / (self.under_way.len() - self.calls + 1)
-            }
+            errand if errand.is_wait() && !departure.is_fetch => FULL_ROOM / (self.waits() + 1),
             _ => FULL_ROOM,
         }
     }
 
+    /// Temporal stores a run's heartbeats one at a time, and hundreds a second leave it no time
+    /// for the run. So each ten waits beat slower than the ten before: 45 times a second for 500.
+    fn heartbeat_for(&self, errand: &Errand) -> Duration {
+        let slower = if errand.is_wait() { self.waits() / 10 } else { 0 };
+        HEARTBEAT * (1 + slower as u32)
+    }
+
+    fn waits(&self) -> usize {
+        self.under_way.len() - self.calls
+    }
+
     pub(super) fn launch(&mut self, departure: Departure, bytes: usize) {
-        let room = self.room_for(&departure);
+        let (room, heartbeat) = (self.room_for(&departure), self.heartbeat_for(&departure.errand));
         let send = departure.errand.is_send().then(|| Box::new(departure.clone()));
         let wait = departure.errand.is_wait().then(|| departure.clone());
         let Departure { ticket, errand, time_left, is_fetch, .. } = departure;
@@ -153,18 +162,18 @@ impl<'a> Flights<'a> {
         // The activity keeps the deadline itself, so that it can say what it had heard by then.
         let longest = time_left.min(LONGEST) + HEARTBEAT_TIMEOUT;
         let options = ActivityOptions::with_start_to_close_timeout(longest)
-            .heartbeat_timeout(HEARTBEAT_TIMEOUT)
+            .heartbeat_timeout(HEARTBEAT_TIMEOUT + 2 * (heartbeat - HEARTBEAT))
             .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
             .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
             .cancellation_token(token.clone())
             .build();
         let result = match errand {
             Errand::Callback(work) => {
-                let input = Verbatim(Timed { work, time_left, room });
+                let input = Verbatim(Timed { work, time_left, room, heartbeat });
                 context.execute_activity(Activities::callback, input, options).boxed_local()
             }
             Errand::Agent(work) => {
-                let input = Verbatim(Timed { work, time_left, room });
+                let input = Verbatim(Timed { work, time_left, room, heartbeat });
                 match input.0.work.operation {
                     AgentOperation::Send { .. } => {
                         context.execute_activity(Activities::send, input, options).boxed_local()

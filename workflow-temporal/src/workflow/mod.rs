@@ -5,6 +5,7 @@ mod flights;
 mod handover;
 mod places;
 
+use std::sync::mpsc;
 use std::time::Duration;
 
 use a2a_spec::Json;
@@ -19,10 +20,10 @@ use workflow_engine::{Moment, Refusal, RunStatus};
 
 use self::driver::{Driver, End};
 pub(crate) use self::handover::Handover;
-use crate::NewRun;
 use crate::verbatim::Verbatim;
-use crate::wire::{Input, Page, Prepared, Reply, Standing};
+use crate::wire::{Input, Origin, Page, Prepared, Reply, Standing};
 use crate::worker::{Activities, HEARTBEAT_TIMEOUT};
+use crate::{NewRun, limits};
 
 /// The workflow type.
 pub(crate) const TYPE: &str = "a2at.run";
@@ -33,6 +34,7 @@ pub(crate) struct PsopRun {
     stage: Stage,
     /// The part of the transcript that earlier executions wrote.
     inherited: Handover,
+    reader: Option<mpsc::Sender<Page>>,
 }
 
 enum Stage {
@@ -46,16 +48,15 @@ impl PsopRun {
     /// Takes the run over at once, since an answer may come before `run` is first polled.
     #[init]
     fn new(_context: &WorkflowContextView, input: Verbatim<Input>) -> Self {
-        match input.0 {
-            Input::New(run) => Self { stage: Stage::New(run), inherited: Handover::default() },
-            Input::Continued(inherited) => {
-                let stage = match inherited.open() {
-                    Ok(transcript) => Stage::Begun(Box::new(transcript)),
-                    Err(error) => Stage::Refused(error.to_string()),
-                };
-                Self { stage, inherited }
-            }
-        }
+        let Verbatim(Input { origin, reader }) = input;
+        let (stage, inherited) = match origin {
+            Origin::New(run) => (Stage::New(run), Handover::default()),
+            Origin::Continued(inherited) => match inherited.open() {
+                Ok(transcript) => (Stage::Begun(Box::new(transcript)), inherited),
+                Err(error) => (Stage::Refused(error.to_string()), inherited),
+            },
+        };
+        Self { stage, inherited, reader }
     }
 
     #[run(name = "a2at.run")]
@@ -68,7 +69,7 @@ impl PsopRun {
         });
         match driver.map_err(failed)?.drive().await {
             End::Continued(handover) => {
-                let input = Verbatim(Input::Continued(handover));
+                let input = Verbatim(Input::from(Origin::Continued(handover)));
                 match context.continue_as_new(input, Default::default())? {}
             }
             End::Finished(result) if result.cancelled => Err(WorkflowTermination::cancelled()),
@@ -110,19 +111,23 @@ impl PsopRun {
 
     #[query]
     pub(crate) fn transcript(&self, _context: &WorkflowContextView, offset: usize) -> Page {
+        self.page(offset, limits::PAGE_BYTES)
+    }
+}
+
+impl PsopRun {
+    fn page(&self, offset: usize, most: usize) -> Page {
         let rest = match &self.stage {
             Stage::New(_) => &[][..],
             Stage::Begun(transcript) => transcript.lines().get(offset..).unwrap_or_default(),
             Stage::Refused(reason) => return Page::Refused(reason.clone()),
         };
         // The page ends before a character that it would split.
-        let chunk = rest[..rest.len().min(PAGE_BYTES)].utf8_chunks().next();
+        let chunk = rest[..rest.len().min(most)].utf8_chunks().next();
         let text = chunk.map(|chunk| chunk.valid()).unwrap_or_default();
         Page::Text { text: text.to_owned(), more: text.len() < rest.len() }
     }
-}
 
-impl PsopRun {
     fn begun(&self) -> &Transcript {
         let Stage::Begun(transcript) = &self.stage else { unreachable!("{NOT_BEGUN}") };
         transcript
@@ -131,6 +136,15 @@ impl PsopRun {
     fn begun_mut(&mut self) -> &mut Transcript {
         let Stage::Begun(transcript) = &mut self.stage else { unreachable!("{NOT_BEGUN}") };
         transcript
+    }
+}
+
+/// A replay ends by dropping the workflow, whether or not the run has finished.
+impl Drop for PsopRun {
+    fn drop(&mut self) {
+        if let Some(reader) = &self.reader {
+            drop(reader.send(self.page(0, usize::MAX)));
+        }
     }
 }
 
@@ -163,8 +177,6 @@ fn failed(reason: impl Into<String>) -> WorkflowTermination {
     ApplicationFailure::non_retryable(reason.into()).into()
 }
 
-/// Escaping can double it, and it must still fit a payload.
-const PAGE_BYTES: usize = 900_000;
 /// Ten years, which every duration in Temporal can hold.
 const LONGEST: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 const NOT_BEGUN: &str = "only a run that has begun is driven or answered";

@@ -42,8 +42,8 @@ async fn a_parked_approval_survives_every_worker_and_cancelling_reaches_the_remo
     killed.stop(Signal::KILL).await;
     assert_eq!(stopped.stop(Signal::TERM).await, Some(0));
 
-    let _worker = cluster.worker("");
     assert_eq!(cluster.view().await["summary"]["status"], "parked");
+    let _worker = cluster.worker("");
     let status = cluster.temporal("workflow query -w r --type status").await;
     assert_eq!(status["queryResult"][0]["openQuestions"], 1, "{status}");
     cluster.a2at("answer r --accept").await.exits(2);

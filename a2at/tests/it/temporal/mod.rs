@@ -1,7 +1,9 @@
 //! Runs on Temporal, with a real server and workers in processes of their own.
 
 mod failover;
+mod front;
 mod server;
+mod service;
 mod size;
 mod usage;
 
@@ -26,8 +28,12 @@ impl Cluster {
     }
 
     fn command(&self, arguments: &str) -> Command {
+        self.command_at(&self.server.address, arguments)
+    }
+
+    fn command_at(&self, address: &str, arguments: &str) -> Command {
         let mut command = self.project.command(arguments);
-        command.args(["--temporal", &self.server.address]).env_remove("TEMPORAL_API_KEY");
+        command.args(["--temporal", address]).env_remove("TEMPORAL_API_KEY");
         command
     }
 
@@ -36,7 +42,7 @@ impl Cluster {
     }
 
     fn worker(&self, options: &str) -> Running {
-        Running::start(&mut self.command(&format!("worker --agents cards.json {options}")))
+        Running::start(&mut self.command(&format!("{WORKER} {options}")))
     }
 
     async fn view(&self) -> Value {
@@ -50,25 +56,40 @@ impl Cluster {
         serde_json::from_str(&Finished::of(&mut command).await.exits(0).stdout).expect("JSON")
     }
 
-    /// Waits until a worker has started an activity of run `r`, and returns its process id.
-    async fn worker_doing(&self, activity: &str) -> u32 {
+    /// Temporal's description of run `r`, once it meets `condition`.
+    async fn described_once(&self, condition: impl Fn(&Value) -> bool) -> Value {
         let find = async {
             loop {
                 let about = self.temporal("workflow describe -w r").await;
-                let pending = about["pendingActivities"].as_array().into_iter().flatten();
-                let worker =
-                    pending.filter(|it| it["activityType"]["name"] == activity).find_map(|it| {
-                        it["lastWorkerIdentity"].as_str()?.split('@').next()?.parse().ok()
-                    });
-                if let Some(worker) = worker {
-                    return worker;
+                if condition(&about) {
+                    return about;
                 }
-                tokio::time::sleep(Duration::from_millis(200)).await;
+                tokio::time::sleep(Duration::from_millis(500)).await;
             }
         };
-        tokio::time::timeout(PATIENCE, find).await.expect("the activity in time")
+        tokio::time::timeout(3 * PATIENCE, find).await.expect("the condition in time")
+    }
+
+    /// Waits until a worker has started an activity of run `r`, and returns its process id.
+    async fn worker_doing(&self, activity: &str) -> u32 {
+        let worker = |about: &Value| {
+            let pending = about["pendingActivities"].as_array().into_iter().flatten();
+            let mut doing = pending.filter(|it| it["activityType"]["name"] == activity);
+            doing.find_map(|it| it["lastWorkerIdentity"].as_str()?.split('@').next()?.parse().ok())
+        };
+        worker(&self.described_once(|about| worker(about).is_some()).await).expect("a worker")
+    }
+
+    /// Each time that run `r` scheduled this activity.
+    async fn scheduled(&self, activity: &str) -> Vec<Value> {
+        let history = self.temporal("workflow show -w r").await;
+        let events = history["events"].as_array().expect("events").iter();
+        let scheduled = events.map(|event| &event["activityTaskScheduledEventAttributes"]);
+        scheduled.filter(|it| it["activityType"]["name"] == activity).cloned().collect()
     }
 }
+
+const WORKER: &str = "worker --agents cards.json";
 
 /// Starts the project's workflow as run `r`.
 const RUN: &str = "run workflow.yaml --run-id r";

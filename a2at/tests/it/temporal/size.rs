@@ -1,12 +1,12 @@
 //! Runs that press on Temporal's limits.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{Cluster, RUN};
+use crate::project::{AGENTS, REPAIR};
 use crate::support::{PATIENCE, Running};
 
 #[tokio::test(flavor = "multi_thread")]
@@ -59,10 +59,19 @@ async fn what_is_too_large_for_temporal_is_refused_by_name() {
     }
 
     let _worker = cluster.worker("");
+    // Just under the same limits a run begins, and then fails as the next one does.
+    for (id, jobs, bytes) in [("many", 10_000, 1), ("wordy", 1, 1_990_000)] {
+        let mut steps = lanes(jobs, 1);
+        steps[0]["subtasks"][0]["description"] = "x".repeat(bytes).into();
+        cluster.project.write("large.json", json!({ "steps": steps }).to_string());
+        let mut run = cluster.command(&format!("run large.json --run-id {id} --json"));
+        assert!(Running::start(&mut run).line().await.contains(r#""type":"start""#));
+    }
     cluster.a2at(RUN).await.exits(1);
     let failure = &cluster.view().await["steps"][0]["tasks"][0]["failure"];
     assert_eq!(failure["code"], "temporal.limit", "{failure}");
-    assert_eq!(cluster.project.received("Fixer"), 1);
+    let sent = cluster.project.agents.messages("Fixer");
+    assert_eq!(sent.iter().filter(|message| message.text() == "Fix").count(), 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -90,28 +99,22 @@ async fn results_that_come_together_never_pass_the_history_limit() {
     let noise = String::from_iter((0..1_900_000).map(|_| random.alphanumeric()));
     let steps =
         json!([{ "chunks": { "texts": ["Begun"] } }, { "hold": "all" }, { "artifact": noise }]);
-    let watcher =
-        json!({ "name": "Watcher", "steps": [{ "hold": "end" }, { "artifact": "watched" }] });
-    let script = json!({ "agents": [{ "name": "Fixer", "steps": steps }, watcher] });
-    // It keeps the run open, and so in the worker's cache, where reading it needs no replays.
-    let watch =
-        json!({ "name": "watch", "subtasks": [{ "agent": "Watcher", "description": "w" }] });
-    let workflow = json!({ "steps": ([lanes(TASKS, TASKS), vec![watch]].concat()) });
+    let script = json!({ "agents": [{ "name": "Fixer", "steps": steps }] });
+    let workflow = json!({ "steps": lanes(TASKS, TASKS) });
     let cluster = Cluster::new(&workflow.to_string(), &script.to_string()).await;
-    let _worker = cluster.worker("");
+    let worker = cluster.worker("");
     let run = Running::start(&mut cluster.command(RUN));
     cluster.project.agents.wait_for_messages("Fixer", TASKS).await;
-    cluster.project.agents.wait_for_messages("Watcher", 1).await;
     run.stop(Signal::TERM).await;
 
     cluster.project.agents.release("all");
-    described_once(&cluster, |it| {
-        it["pendingActivities"][1].is_null() && it["pendingWorkflowTask"].is_null()
-    })
-    .await;
+    let about = cluster.described_once(|it| !it["closeEvent"].is_null()).await;
+    assert_eq!(about["workflowExecutionInfo"]["status"], "WORKFLOW_EXECUTION_STATUS_FAILED");
 
+    // Reading it page by page from a worker would cost a replay for each page.
+    worker.stop(Signal::KILL).await;
     let view = cluster.view().await;
-    let steps = view["steps"].as_array().unwrap().iter().filter(|step| step["name"] != "watch");
+    let steps = view["steps"].as_array().unwrap().iter();
     let (whole, refused): (Vec<_>, Vec<_>) =
         steps.map(|step| &step["tasks"][0]).partition(|task| task["failure"].is_null());
     assert!(whole.len() >= 20 && !refused.is_empty(), "{} tasks succeeded", whole.len());
@@ -119,24 +122,41 @@ async fn results_that_come_together_never_pass_the_history_limit() {
     for task in refused {
         assert_eq!(task["failure"]["code"], "temporal.limit", "{}", task["failure"]);
     }
-    cluster.project.agents.release("end");
-    let about = described_once(&cluster, |it| !it["closeEvent"].is_null()).await;
-    assert_eq!(about["workflowExecutionInfo"]["status"], "WORKFLOW_EXECUTION_STATUS_FAILED");
     assert_eq!(cluster.project.received("Fixer"), TASKS);
 }
 
-/// Temporal's description of run `r`, once it meets `condition`.
-async fn described_once(cluster: &Cluster, condition: impl Fn(&Value) -> bool) -> Value {
-    let find = async {
-        loop {
-            let about = cluster.temporal("workflow describe -w r").await;
-            if condition(&about) {
-                return about;
-            }
-            tokio::time::sleep(Duration::from_secs(1)).await;
-        }
-    };
-    tokio::time::timeout(3 * PATIENCE, find).await.expect("the condition in time")
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn the_task_after_five_hundred_queues() {
+    let script = "agents: [{ name: Fixer, steps: [{ progress: busy }, { hold: all }] }]";
+    let cluster = Cluster::new(&json!({ "steps": lanes(501, 501) }).to_string(), script).await;
+    let _worker = cluster.worker("");
+    let mut run = cluster.command(RUN);
+    let (finished, ()) = tokio::join!(tokio::time::timeout(4 * PATIENCE, run.output()), async {
+        cluster.project.agents.wait_for_messages("Fixer", 500).await;
+        let only_waits = |about: &Value| {
+            let mut pending = about["pendingActivities"].as_array().into_iter().flatten();
+            about["pendingWorkflowTask"].is_null()
+                && pending.all(|activity| activity["activityType"]["name"] == "a2at.wait")
+        };
+        cluster.described_once(only_waits).await;
+        assert_eq!(cluster.project.received("Fixer"), 500);
+        cluster.project.agents.release("all");
+    });
+
+    assert!(finished.unwrap().unwrap().status.success());
+    assert_eq!(cluster.project.received("Fixer"), 501);
+}
+
+#[tokio::test]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn an_answer_has_a_bound_of_its_own() {
+    let cluster = Cluster::new(REPAIR, AGENTS).await;
+    let _worker = cluster.worker("");
+    cluster.a2at(RUN).await.exits(3);
+    let answer = |bytes| format!("answer r --allow --reason {}", "x".repeat(bytes));
+    assert!(cluster.a2at(&answer(100_000)).await.exits(2).stderr.contains("at most 100000"));
+    cluster.a2at(&answer(99_900)).await.exits(0);
 }
 
 /// `count` steps for `Fixer`, in `width` chains side by side.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Cluster, FIX, RUN, SLOW_AGENTS};
 use crate::project::{AGENTS, ALLOW, REPAIR};
-use crate::support::Running;
+use crate::support::{Finished, Running};
 
 #[tokio::test]
 #[ignore = "needs temporal: cargo xtask temporal"]
@@ -27,6 +27,7 @@ async fn a_run_gives_the_events_of_an_embedded_one_and_mistakes_send_nothing() {
         assert!(refused.stderr.contains(reason), "{refused:?}");
     }
     assert_eq!(cluster.project.received("Probe"), 0);
+    assert!(cluster.a2at("show r --namespace nowhere").await.exits(1).stderr.contains("nowhere"));
 
     let run = cluster.a2at(&format!("{RUN} --json")).await.exits(0);
     assert!(run.stdout.contains(r#""dBm":-31.50"#), "{run:?}");
@@ -65,6 +66,26 @@ async fn ctrl_c_cancels_the_remote_task_and_history_holds_no_secret() {
     assert_eq!(cluster.project.agents.cancels("Fixer").len(), 1);
     let history = readable(&cluster.temporal("workflow show -w r").await);
     assert!(history.contains("Fixer") && !history.contains(SECRET), "{history}");
+}
+
+#[tokio::test]
+#[ignore = "needs temporal: cargo xtask temporal"]
+async fn a_terminated_run_is_told_and_can_still_be_shown() {
+    let cluster = Cluster::new(FIX, SLOW_AGENTS).await;
+    let _worker = cluster.worker("");
+    let mut run = cluster.command(RUN);
+    let (ended, _) = tokio::join!(Finished::of(&mut run), async {
+        cluster.project.agents.wait_for_messages("Fixer", 1).await;
+        cluster.worker_doing("a2at.wait").await;
+        let mut terminate = tokio::process::Command::new("temporal");
+        terminate.args(["workflow", "terminate", "-w", "r", "--address", &cluster.server.address]);
+        Finished::of(&mut terminate).await.exits(0)
+    });
+
+    assert!(ended.exits(1).stderr.contains("was terminated in Temporal"));
+    let view = cluster.view().await;
+    assert_eq!(view["summary"]["status"], "interrupted");
+    assert!(view["steps"][0]["tasks"][0]["remoteTaskId"].is_string());
 }
 
 #[tokio::test]
