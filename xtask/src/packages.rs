@@ -10,9 +10,10 @@ use xshell::{Shell, TempDir, cmd};
 use crate::readme;
 use crate::tools::{self, Peer};
 
-/// Each one builds the dependencies again, with the features that a user would get.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(crate) enum Trial {
+    /// Type-checks all packages together, with all features, on the dependencies that Clippy has.
+    Check,
     /// Lets Cargo build each package by itself, as it does before publishing.
     Verify,
     /// Runs the projects in `xtask/projects/`, which each depend on one of the packages.
@@ -27,9 +28,15 @@ pub(crate) async fn run(trials: &[Trial]) -> anyhow::Result<()> {
     let outside = Outside::new(trials.contains(&Trial::Verify))?;
     for trial in trials {
         match trial {
+            // Examples bring in the features of the dev-dependencies, as Clippy's targets do.
+            Trial::Check => cmd!(
+                outside.shell,
+                "cargo check --workspace --all-features --lib --bins --examples"
+            )
+            .run()?,
             Trial::Verify => {}
             Trial::Projects => outside.run_projects().await?,
-            Trial::Install => outside.install(&["--path", "packages/a2at"])?,
+            Trial::Install => outside.install(&["--locked", "--path", "packages/a2at"])?,
             Trial::InstallGit => {
                 let url = format!("file://{}", tools::root().display());
                 outside.install(&["--locked", "--git", &url, "a2at"])?;
@@ -49,9 +56,7 @@ impl Outside {
     fn new(verify: bool) -> anyhow::Result<Self> {
         let shell = tools::shell()?;
         let metadata = cmd!(shell, "cargo metadata --no-deps --format-version 1").read()?;
-        let Workspace { mut packages, target_directory } = serde_json::from_str(&metadata)?;
-        let private = packages.extract_if(.., |package| package.publish.is_some());
-        let private = Vec::from_iter(private.map(|package| format!("--exclude={}", package.name)));
+        let Workspace { packages, target_directory } = serde_json::from_str(&metadata)?;
         let folder = shell.create_temp_dir()?;
 
         // Cargo remembers the packages that it verified by the path of the target folder and their
@@ -61,7 +66,7 @@ impl Outside {
         std::os::unix::fs::symlink(target_directory, &target)?;
         let no_verify = (!verify).then_some("--no-verify");
         shell.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
-        cmd!(shell, "cargo package --workspace {private...} --allow-dirty {no_verify...}")
+        cmd!(shell, "cargo package --workspace --allow-dirty {no_verify...}")
             .env("CARGO_TARGET_DIR", &target)
             .run()?;
 
@@ -72,11 +77,20 @@ impl Outside {
             let unpacked = shell.create_dir(format!("packages/{name}"))?;
             let archive = target.join(format!("package/{name}-{version}.crate"));
             cmd!(shell, "tar -xzmf {archive} --strip-components 1 -C {unpacked}").quiet().run()?;
-            package.check(&unpacked).with_context(|| format!("{name} is incomplete"))?;
+            if package.publish.is_none() {
+                package.check(&unpacked).with_context(|| format!("{name} is incomplete"))?;
+            }
             config += &format!("{name}.path = 'packages/{name}'\n");
         }
         shell.write_file(".cargo/config.toml", config)?;
-        println!("{} packages are complete.", packages.len());
+
+        // With our profiles and versions, the dependencies that are built already serve.
+        let manifest = shell.read_file(tools::root().join("Cargo.toml"))?;
+        let profiles = manifest.find("\n[profile").map_or("", |start| &manifest[start..]);
+        shell.write_file("Cargo.toml", format!("{WORKSPACE}{profiles}"))?;
+        shell.copy_file(tools::root().join("Cargo.lock"), "Cargo.lock")?;
+        cmd!(shell, "cargo update --quiet --workspace").run()?;
+        println!("The packages are complete.");
         Ok(Self { shell, folder })
     }
 
@@ -113,6 +127,7 @@ struct Package {
     version: String,
     publish: Option<Vec<String>>,
     description: Option<String>,
+    documentation: Option<String>,
     license: Option<String>,
     rust_version: Option<String>,
     keywords: Vec<String>,
@@ -124,6 +139,7 @@ impl Package {
         let text = |path: PathBuf| std::fs::read_to_string(path).ok();
         for (what, is_there) in [
             ("a description", self.description.is_some()),
+            ("a link to its documentation", self.documentation.is_some()),
             ("a license", self.license.is_some()),
             ("a rust-version", self.rust_version.is_some()),
             ("1 to 5 keywords", (1..=5).contains(&self.keywords.len())),
@@ -136,3 +152,5 @@ impl Package {
         Ok(())
     }
 }
+
+const WORKSPACE: &str = "[workspace]\nresolver = '3'\nmembers = ['packages/*']\n";

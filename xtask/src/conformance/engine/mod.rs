@@ -1,7 +1,6 @@
 //! The engine's cases, each run against scripted agents and callbacks.
 
 mod case;
-#[path = "../../../../workflow-engine/tests/it/grammar.rs"]
 mod grammar;
 mod stage;
 #[cfg(all(test, feature = "temporal"))]

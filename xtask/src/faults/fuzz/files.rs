@@ -78,7 +78,7 @@ fn shown<T>(result: Result<T, Problems>) -> Option<T> {
 const YAML: &str = "\u{feff}# note\r\nbase: &a { x: 1, 'y''s': \"\\u00e9\" }\r\nmore:\r\n  <<: *a\r\n  \
                     list: [*a, ~, 0x1f, 1e3, No]\r\n  任务: |\r\n    text\r\n? key\r\n: - !!str 1\r\n";
 const WORKFLOWS: [&str; 2] = [
-    include_str!("../../../../examples/cross-city/workflow.yaml"),
+    include_str!("cross-city/workflow.yaml"),
     r#"{"name": "w", "steps": [
     {"name": "a", "stepType": "AnySuccess", "subtasks": [{"agent": "A", "description": "任务"}],
      "next": [{"step": "b", "condition": "x"}, {"step": "c"}]},
@@ -86,9 +86,9 @@ const WORKFLOWS: [&str; 2] = [
      "next": [{"step": "c"}]},
     {"name": "c", "context_from": ["a"], "subtasks": [{"agent": "A", "description": "d"}], "next": [{"step": "end"}]}]}"#,
 ];
-const POLICY: &str = include_str!("../../../../examples/cross-city/policy.yaml");
-const MOCK_SCRIPT: &str = include_str!("../../../../examples/cross-city/agents.yaml");
-const SERVICE: &str = include_str!("../../../../examples/service/service.yaml");
+const POLICY: &str = include_str!("cross-city/policy.yaml");
+const MOCK_SCRIPT: &str = include_str!("cross-city/agents.yaml");
+const SERVICE: &str = include_str!("service/service.yaml");
 const VARIABLES: &str =
     "# 注\r\nexport A=名 # c\r\n$env:B=\"x\\n\r\n${A}\" # d\nset C='${A}\\''\nLAST=${B}${D:-é}";
 const EXPRESSIONS: [&str; 3] = [

@@ -2,7 +2,6 @@
 //!
 //! It is a test so that `cargo xtask temporal` builds the SDK once for this and the rest.
 
-#[path = "../../../../a2at/tests/it/temporal/server.rs"]
 mod server;
 
 use std::path::PathBuf;

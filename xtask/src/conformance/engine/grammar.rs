@@ -1,0 +1,1 @@
+../../../../workflow-engine/tests/it/grammar.rs

@@ -1,0 +1,1 @@
+../../../../../a2at/tests/it/temporal/server.rs
