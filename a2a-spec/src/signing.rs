@@ -51,13 +51,6 @@ impl CardSigner {
         Ok(Self { header, algorithm, key })
     }
 
-    /// Says in each signature where the [key set](Self::key_set) is published.
-    #[must_use]
-    pub fn with_key_set_url(mut self, url: impl Into<String>) -> Self {
-        self.header.jku = Some(url.into());
-        self
-    }
-
     /// Adds signatures to `card`, beside those it has. Any later change to it voids them.
     pub fn sign(&self, card: &mut AgentCard) -> Result<(), SignatureError> {
         for (form, payload) in payloads(card)?.iter().enumerate() {
