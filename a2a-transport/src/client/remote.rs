@@ -137,7 +137,8 @@ impl<W: Wire> Remote<W> {
             traceparent = call.trace.as_ref().map(tracing::field::display),
         );
         match Outgoing::new(call, self.dialect, answer_by, on_activity) {
-            Ok(head) => self.wire.call(head, request).instrument(span).left_future(),
+            // Boxed, or each future that awaits this one would carry and copy its 2 KiB.
+            Ok(head) => Box::pin(self.wire.call(head, request).instrument(span)).left_future(),
             Err(error) => ready(Err(error)).right_future(),
         }
     }
