@@ -24,7 +24,7 @@ struct Options {
     /// Runs only the rows whose name contains this.
     filter: Option<String>,
     /// How many samples to take the median of.
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
     /// An interpreter that has the Python peers.
     #[arg(long)]
@@ -84,10 +84,11 @@ async fn compare(row: &Row, programs: &Programs, rounds: u8) -> anyhow::Result<(
         return Ok(());
     };
     let floor = if row.above_floor { cost(contenders.len() - 1).context("no floor")? } else { 0.0 };
-    let ratio = (best - floor) / (ours - floor);
     let verdict = if (best - floor) >= row.target * (ours - floor) { "met" } else { "MISSED" };
-    let basis = if row.above_floor { " above the floor" } else { "" };
-    println!("  ratio{basis} {ratio:.2}x, target {:.2}x: {verdict}", row.target);
+    // Differences and not their ratio, since ours may be nothing or less.
+    let above = format!(", {:.2} against {:.2} above the floor", ours - floor, best - floor);
+    let above = if row.above_floor { &*above } else { "" };
+    println!("  ratio {:.2}x{above}, target {:.2}x: {verdict}", best / ours, row.target);
     Ok(())
 }
 

@@ -37,7 +37,8 @@ fn servers() -> Vec<Row> {
     let retained = Work { gauge: Gauge::RetainedTask, ..send(Jsonrpc) };
     let per_chunk = |chunks| stream("burst", chunks, Gauge::CpuPerChunk(chunks)).ours();
     let service = Invocation(Program::Ours, "service {url}".into());
-    let both = Trial::Sum(vec![send(Jsonrpc).ours(), job(Program::Ours, "client {url}")]);
+    let both = |client| Trial::Sum(vec![send(Jsonrpc).ours(), job(Program::Ours, client)]);
+    let streaming = Contender { name: "the same, streaming", trial: both("client {url} --stream") };
     vec![
         send(Jsonrpc).row("send, JSON-RPC", 2.0),
         send(Rest).row("send, REST", 2.0),
@@ -49,8 +50,11 @@ fn servers() -> Vec<Row> {
         stream("paced", 1000, Gauge::Cpu(1)).row("stream, 1,000 chunks one by one", 1.5),
         stream("idle", 1, Gauge::IdleStream).row("memory, idle stream", 3.0),
         Row { floor: None, ..retained.row("memory, retained task", 2.0) },
-        duel("service, delegated turn", CALL, send(Jsonrpc).on(service, false), 1.0 / 1.5)
-            .against("a2at server plus client", both),
+        Row {
+            floor: Some(streaming),
+            ..duel("service, delegated turn", CALL, send(Jsonrpc).on(service, false), 1.0 / 1.5)
+                .against("a2at server plus client", both("client {url}"))
+        },
     ]
 }
 

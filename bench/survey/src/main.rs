@@ -3,6 +3,7 @@
 mod bindings;
 mod command_line;
 mod engine;
+mod service;
 mod stores;
 mod templates;
 
@@ -28,6 +29,7 @@ fn main() -> anyhow::Result<()> {
     let groups = [
         bindings::cases(),
         stores::cases(),
+        service::cases(),
         engine::cases(),
         templates::cases(),
         command_line::cases(&std::path::absolute(a2at)?),
