@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use a2a_spec::{
     A2aApi, A2aError, AgentCard, AgentInterface, Binding, CallContext, CancelTaskRequest,
-    Connector, Delivery, ErrorKind, ListTasksRequest, Task, TaskId, Text, TraceContext,
+    Connector, Delivery, ErrorKind, GetTaskRequest, ListTasksRequest, Task, TaskId, Text,
+    TraceContext,
 };
 use a2a_transport::{CARD_PATH, CardResolver};
 use tokio::sync::OnceCell;
 
 use crate::config::HttpUrl;
+use crate::handler::BoxError;
 use crate::record::{RemoteTask, Sent, Stray};
 
 /// How long a remote gets to take a cancellation.
@@ -128,28 +130,53 @@ impl Remote {
 
     /// A failure is only logged: our own task has ended whatever the remote says.
     pub(crate) async fn cancel(&self, id: TaskId, trace: Option<TraceContext>) {
-        let (call, request) = (brief_call(trace), CancelTaskRequest::new(&id));
-        match async { self.api().await?.cancel_task(call, request).await }.await {
-            Err(error) if error.kind() != ErrorKind::TaskNotCancelable => {
-                tracing::warn!(remote = ?self.name, task = ?id, %error, "cannot cancel a remote task");
+        if let Err(error) = self.try_cancel(&id, brief_call(trace)).await {
+            tracing::warn!(remote = ?self.name, task = ?id, %error, "cannot cancel a remote task");
+        }
+    }
+
+    /// Succeeds only once the remote shows the task as ended.
+    async fn try_cancel(&self, id: &TaskId, call: CallContext) -> Result<(), BoxError> {
+        let api = self.api().await?;
+        match api.cancel_task(call.clone(), CancelTaskRequest::new(id)).await {
+            Ok(task) if task.status.state.is_terminal() => Ok(()),
+            Ok(task) => Err(format!(
+                "the remote took the cancel and left the task in {}",
+                task.status.state
+            )
+            .into()),
+            // The task has ended, or the remote will not stop it.
+            Err(refusal) if refusal.kind() == ErrorKind::TaskNotCancelable => {
+                let request = GetTaskRequest { history_length: Some(0), ..GetTaskRequest::new(id) };
+                match api.get_task(call, request).await {
+                    Ok(task) if task.status.state.is_terminal() => Ok(()),
+                    _ => Err(refusal.into()),
+                }
             }
-            _ => {}
+            Err(error) => Err(error.into()),
         }
     }
 
     /// Cancels the task of a message that the remote may have taken, but never answered.
     async fn cancel_unnamed(&self, sent: Sent, trace: Option<TraceContext>) {
+        match self.find(&sent, brief_call(trace.clone())).await {
+            Ok(id) => self.cancel(id, trace).await,
+            Err(error) => {
+                tracing::warn!(remote = ?self.name, context = ?sent.context, message_id = ?sent.message, %error, "cannot cancel a remote task that was never named");
+            }
+        }
+    }
+
+    async fn find(&self, sent: &Sent, call: CallContext) -> Result<TaskId, BoxError> {
         let request =
             ListTasksRequest { context_id: Some(sent.context.clone()), ..Default::default() };
-        let call = brief_call(trace.clone());
-        let listed = async { self.api().await?.list_tasks(call, request).await }.await;
-        let mut tasks = listed.map(|page| page.tasks).unwrap_or_default();
+        let mut tasks = self.api().await?.list_tasks(call, request).await?.tasks;
         tasks.retain(|task| task.history.iter().any(|it| it.message_id == sent.message));
         match <[Task; 1]>::try_from(tasks) {
-            Ok([task]) => self.cancel(task.id, trace).await,
+            Ok([task]) => Ok(task.id),
             // Not finding it proves nothing, and of several, one is a caller's own retry.
-            Err(_) => {
-                tracing::warn!(remote = ?self.name, context = ?sent.context, message_id = ?sent.message, "cannot cancel a remote task that was never named");
+            Err(tasks) => {
+                Err(format!("the remote shows {} tasks for the message", tasks.len()).into())
             }
         }
     }

@@ -1,5 +1,6 @@
 //! `a2at serve`, as real processes.
 
+mod cancelling;
 mod chain;
 mod process;
 mod python;
@@ -87,7 +88,8 @@ async fn fetch(request: http::request::Builder, body: &str) -> (u16, Value) {
         .fetch(request, 1 << 20, Some(Instant::now() + PATIENCE))
         .await
         .expect("a reply");
-    (reply.status().as_u16(), serde_json::from_slice(reply.body()).expect("JSON"))
+    let body = (!reply.body().is_empty()).then(|| serde_json::from_slice(reply.body()));
+    (reply.status().as_u16(), body.transpose().expect("JSON").unwrap_or_default())
 }
 
 async fn eventually<T>(attempt: impl AsyncFn() -> Option<T>) -> T {
