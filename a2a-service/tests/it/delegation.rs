@@ -66,6 +66,16 @@ async fn the_answer_to_a_question_reaches_the_remote_that_asked() {
 }
 
 #[tokio::test]
+async fn a_result_that_is_in_artifacts_keeps_those_from_before_a_question() {
+    let (served, remote) = Served::with_remote("{}").await;
+    remote.seen.gate.push(());
+    served.say(&delegating("ask")).await;
+    served.say("draft").await;
+    let whole = "looking at ask\nlooking at draft\nthe rest";
+    assert_eq!(served.last_result()["workflow_result"], whole);
+}
+
+#[tokio::test]
 async fn a_caller_may_name_the_remote_task_that_waits() {
     let (served, _remote) = Served::with_remote("{}").await;
     let ours = served.send(text(&delegating("ask")).with_context("c")).await.unwrap();

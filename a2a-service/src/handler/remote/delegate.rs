@@ -40,7 +40,7 @@ pub(super) async fn run(
     let span = turn.span.child("service.versatile_adapter", "openjiuwen.va.");
     span.set("dispatch_mode", || "single");
     let mut outcome = Outcome::default();
-    if let Start::Reattach(id) = &start {
+    if let Start::Resume(id) | Start::Reattach(id) = &start {
         copies_of(id, turn).for_each(|chunk| outcome.observe(&chunk));
     }
     let mut call = open(start, remote, depth, &span, turn).await?;
