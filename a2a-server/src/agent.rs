@@ -42,6 +42,9 @@ pub trait Agent: Send + Sync + 'static {
 
     /// Like [`canceled`](Self::canceled), for a task that the server has failed because its events
     /// could not be stored. It is given what was stored.
+    ///
+    /// A shutdown never leads to it, not even where it fails the tasks of a store in memory. Their
+    /// turns hear [`Stop::Shutdown`](crate::Stop::Shutdown).
     async fn abandoned(&self, _call: CallContext, _task: Task) -> AgentResult {
         Ok(())
     }

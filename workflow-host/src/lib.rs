@@ -39,7 +39,7 @@ mod default_control;
 mod live;
 mod policy;
 
-pub use agent::WorkflowAgent;
+pub use agent::{JournalLease, ServeError, WorkflowAgent};
 pub use answers::{UnclearAnswer, answer_in_words, how_to_answer};
 pub use callbacks::{AskAPerson, CallbackCall, CallbackReply, RemoteControl};
 pub use cards::load_cards;

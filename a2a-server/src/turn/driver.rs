@@ -61,7 +61,7 @@ impl Driver {
     pub(crate) async fn give_up(&self, error: StoreError) {
         tracing::error!(task = %self.turn.task_id(), %error, "a task could not be stored");
         self.turn.stop(Stop::StoreFailed);
-        let outcome = self.record_failure(STORE_FAILED).await;
+        let outcome = self.abandon().await;
         if !matches!(outcome, Ok(true)) {
             self.feed.fail(A2aError::from(error).with_delivery(Delivery::Unknown));
         }
@@ -72,7 +72,7 @@ impl Driver {
             let mut backoff = Backoff::for_store();
             loop {
                 backoff.pause().await;
-                if self.record_failure(STORE_FAILED).await.is_ok() {
+                if self.abandon().await.is_ok() {
                     return;
                 }
             }
@@ -146,7 +146,8 @@ impl Driver {
         }
     }
 
-    /// Leaves the task to `recover`, if the store will still have it then.
+    /// Leaves the task to `recover`, if the store will still have it then. Stopping is not
+    /// cancelling, so either way the agent is not asked to clean up.
     async fn leave_unfinished(&self) {
         if !self.core.ledger.store.is_durable()
             && let Err(error) = self.record_failure("The agent was shut down.").await
@@ -155,15 +156,18 @@ impl Driver {
         }
     }
 
-    async fn record_failure(&self, reason: &str) -> Result<bool, StoreError> {
-        let events = vec![self.failure(reason)];
-        let append =
-            self.core.ledger.append(&self.feed, Some(&self.turn), Condition::SameWriter, events);
-        let has_failed = append.await?;
+    /// Fails the task for its store, and has the agent clean up.
+    async fn abandon(&self) -> Result<bool, StoreError> {
+        let has_failed = self.record_failure(STORE_FAILED).await?;
         if has_failed {
             self.core.abandon(self.feed.key.clone());
         }
         Ok(has_failed)
+    }
+
+    async fn record_failure(&self, reason: &str) -> Result<bool, StoreError> {
+        let events = vec![self.failure(reason)];
+        self.core.ledger.append(&self.feed, Some(&self.turn), Condition::SameWriter, events).await
     }
 
     fn failure(&self, reason: impl IntoMessage) -> StreamResponse {

@@ -183,6 +183,7 @@ async fn a_shutdown_lets_turns_finish_and_fails_those_that_do_not() {
     assert_eq!(status_text(&fold(stuck_events).await), "The agent was shut down.");
     assert_eq!(failure(watched).await.kind(), ErrorKind::Unavailable);
     assert_eq!(stage.server.running_turns(), 0);
+    assert!(stage.clean_ups.is_empty(), "stopping is not cancelling");
 }
 
 #[tokio::test]

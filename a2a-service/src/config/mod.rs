@@ -3,6 +3,7 @@
 mod channels;
 mod env;
 mod routes;
+mod store;
 mod values;
 
 use std::collections::BTreeMap;

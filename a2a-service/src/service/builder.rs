@@ -6,14 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_files::{Document, Problem, Problems};
-use a2a_server::store::{self, Store, StoreError};
+use a2a_server::store::{Store, StoreError};
 use a2a_server::{Agent, AgentServer};
 use a2a_spec::{A2aApi, AgentCard, AgentSkill, Connector, Json, Metadata, Text};
 use a2a_transport::auth::Authenticator;
 use a2a_transport::net::HttpClient;
 use a2a_transport::{A2aService, CardResolver, Client, ServiceError};
 use axum::Router;
-use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use tokio_util::task::TaskTracker;
 
@@ -187,7 +186,7 @@ impl ServiceBuilder {
         let config = self.config;
         let store = match self.store {
             Some(store) => store,
-            None => open_store(&config).await?,
+            None => config.open_store().await?,
         };
         let shared = Arc::new(Shared {
             task_metadata: Metadata::new().with("source_agent", Json::string(&card.name)),
@@ -351,19 +350,4 @@ impl<T: DeserializeOwned + Default> Loaded<T> {
             None => problems,
         })
     }
-}
-
-async fn open_store(config: &ServiceConfig) -> Result<Arc<dyn Store>, StoreError> {
-    let location = config.store.as_ref().map_or("memory", ExposeSecret::expose_secret);
-    let retention = config.retention_seconds.get();
-    #[cfg(feature = "redis")]
-    if location
-        .split_once("://")
-        .is_some_and(|(scheme, _)| scheme.to_ascii_lowercase().starts_with("redis"))
-    {
-        let (prefix, lease) = (config.redis.prefix.clone(), config.redis.lease_seconds.get());
-        let options = store::RedisOptions { prefix, lease, retention, ..Default::default() };
-        return Ok(Arc::new(store::RedisStore::connect_with(location, options).await?));
-    }
-    store::open(location, Some(retention)).await
 }

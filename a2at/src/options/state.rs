@@ -1,5 +1,7 @@
 //! Where runs are stored.
 
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
@@ -37,6 +39,23 @@ impl StateOptions {
         let runs = self.existing_runs()?;
         let stored = runs.read(id).await.map_err(Failure::bad_input)?;
         Ok((runs, stored))
+    }
+
+    /// Tells the journal in this folder from every other. It is made up on first use.
+    pub(crate) fn journal_id(&self) -> Result<String, Failure> {
+        let path = self.state.join("journal-id");
+        let read_or_make = || {
+            let mut file = File::options().read(true).append(true).create(true).open(&path)?;
+            file.lock()?;
+            let mut id = io::read_to_string(&file)?;
+            if id.is_empty() {
+                id = uuid::Uuid::new_v4().to_string();
+                file.write_all(id.as_bytes())?;
+            }
+            io::Result::Ok(id)
+        };
+        let id = read_or_make().with_context(|| format!("cannot use {}", path.display()));
+        id.map_err(Failure::bad_input)
     }
 
     /// Where the mock agents of a run keep their tasks while it is unfinished.

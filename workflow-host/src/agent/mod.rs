@@ -2,12 +2,17 @@
 
 mod bookmark;
 mod follow;
+mod lease;
 mod report;
 
+use std::fmt;
 use std::sync::Arc;
 
+use a2a_server::store::{Detail, Owner, StoreError, TaskKey, TaskStore};
 use a2a_server::{Agent, AgentResult, Stop, Turn};
-use a2a_spec::{AgentCard, AgentSkill, CallContext, Caller, Message, Part, Task, Text};
+use a2a_spec::{
+    AgentCard, AgentSkill, CallContext, Caller, Message, Part, Task, TaskId, TaskState, Text,
+};
 use async_trait::async_trait;
 use futures_util::FutureExt;
 use serde::Deserialize;
@@ -18,6 +23,7 @@ use workflow_engine::{Answer, Command, Question, RunError};
 
 use self::bookmark::Bookmark;
 use self::follow::Follower;
+pub use self::lease::JournalLease;
 use crate::{Host, LiveError, LiveRuns, NewRun, answer_in_words};
 
 /// Serves a workflow as an agent.
@@ -26,20 +32,28 @@ use crate::{Host, LiveError, LiveRuns, NewRun, answer_in_words};
 /// statuses. Each step has an artifact, which grows by its agents' chunks until the step's outputs
 /// replace them. When the run parks, the task becomes
 /// `INPUT_REQUIRED` with a question, which the caller's next message answers. Cancelling the task
-/// cancels the run, and stopping the server does not.
-#[derive(Clone, Debug)]
+/// cancels the run, as does a failure of the task store. Stopping the server does not.
+///
+/// Replicas on one task store need one journal, which [`JournalLease`] sees to.
+#[derive(Clone)]
 pub struct WorkflowAgent {
     workflow: CheckedWorkflow,
     host: Host,
     live: LiveRuns,
+    tasks: Arc<dyn TaskStore>,
     language: Option<Text>,
     resumed: Arc<OnceCell<usize>>,
 }
 
 impl WorkflowAgent {
-    /// Runs `workflow` on `host`.
-    pub fn new(workflow: CheckedWorkflow, host: Host, live: LiveRuns) -> Self {
-        Self { workflow, host, live, language: None, resumed: Arc::default() }
+    /// Runs `workflow` on `host`, for a server whose store is `tasks`.
+    pub fn new(
+        workflow: CheckedWorkflow,
+        host: Host,
+        live: LiveRuns,
+        tasks: Arc<dyn TaskStore>,
+    ) -> Self {
+        Self { workflow, host, live, tasks, language: None, resumed: Arc::default() }
     }
 
     /// Sets the language that callbacks are given.
@@ -62,17 +76,46 @@ impl WorkflowAgent {
 
     /// Starts a run without an A2A task, which a restart resumes like any other of this agent.
     pub async fn start(&self, caller: Option<Caller>, intent: Text) -> Result<Text, LiveError> {
-        let id = run_id(&a2a_spec::TaskId::random());
+        let id = format!("{WITHOUT_TASK}{}", TaskId::random()).into();
         self.live.start(&self.host, self.new_run(id, caller, intent)).await
     }
 
     /// Resumes the runs of this agent that a stop or a crash left unfinished, and counts them.
     ///
-    /// Call it at start-up: a task store in memory has forgotten their tasks. It is done once,
-    /// which may have been when the first task was recovered.
-    pub async fn resume_interrupted(&self) -> Result<usize, LiveError> {
-        let resume = async || Ok(self.live.resume_together(&self.interrupted().await?).await);
+    /// Call it at start-up: a task store in memory has forgotten their tasks. With a durable store,
+    /// a run whose task was cancelled meanwhile is cancelled too, and one whose task has otherwise
+    /// ended or is gone is left to a person. It is done once, which may have been when the first
+    /// task was recovered.
+    pub async fn resume_interrupted(&self) -> Result<usize, ServeError> {
+        let resume = async || {
+            let mut wanted = Vec::new();
+            for run in self.interrupted().await? {
+                if self.reconcile(&run).await? {
+                    wanted.push(run);
+                }
+            }
+            Ok(self.live.resume_together(&wanted).await)
+        };
         self.resumed.get_or_try_init(resume).await.copied()
+    }
+
+    /// Brings an interrupted run in line with its task, and tells whether it is to go on.
+    async fn reconcile(&self, run: &RunSummary) -> Result<bool, ServeError> {
+        let Some(id) = run.id.strip_prefix(OF_TASK).filter(|_| self.tasks.is_durable()) else {
+            return Ok(true);
+        };
+        // A run does not know its tenant. A tenant's task resumes its run when it is recovered.
+        let owner = Owner { tenant: None, caller: run.caller.clone() };
+        let key = TaskKey { id: id.into(), owner };
+        let record = self.tasks.read(&key, Detail::WithoutArtifacts).await?;
+        match record.map(|record| record.task.status.state) {
+            Some(state) if !state.is_terminal() => return Ok(true),
+            Some(TaskState::Canceled) => self.cancel(run.caller.as_ref(), &run.id).await?,
+            _ => {
+                tracing::warn!(run = %run.id, "no task is known to wait for the run, so it is not resumed")
+            }
+        }
+        Ok(false)
     }
 
     async fn interrupted(&self) -> Result<Vec<RunSummary>, LiveError> {
@@ -126,7 +169,7 @@ impl WorkflowAgent {
         }
     }
 
-    async fn cancel(&self, caller: Option<&Caller>, id: &str) -> AgentResult {
+    async fn cancel(&self, caller: Option<&Caller>, id: &str) -> Result<(), LiveError> {
         match self.live.submit(caller, id, Command::Cancel).await {
             // It has ended, or has not begun and its turn will cancel it.
             Err(LiveError::Run(
@@ -137,7 +180,7 @@ impl WorkflowAgent {
                 tracing::warn!(run = id, %error, "the run's remote tasks are not cancelled yet");
                 Ok(())
             }
-            submitted => Ok(submitted?),
+            submitted => submitted,
         }
     }
 }
@@ -162,7 +205,10 @@ impl Agent for WorkflowAgent {
             followed = follower.follow(taken) => return followed,
         };
         match stop {
-            Stop::Canceled => self.cancel(turn.call().caller.as_ref(), &id).await,
+            // The store may be down for long, and the run must not go on meanwhile.
+            Stop::Canceled | Stop::StoreFailed => {
+                Ok(self.cancel(turn.call().caller.as_ref(), &id).await?)
+            }
             _ => Ok(()),
         }
     }
@@ -176,16 +222,42 @@ impl Agent for WorkflowAgent {
 
     /// The journal hears first, or a crash could leave a cancelled task's run to be resumed.
     async fn canceling(&self, call: &CallContext, task: &Task) -> AgentResult {
-        self.cancel(call.caller.as_ref(), &run_id(&task.id)).await
+        Ok(self.cancel(call.caller.as_ref(), &run_id(&task.id)).await?)
+    }
+
+    /// The caller has been told that the task failed, so its run must do no more.
+    async fn abandoned(&self, call: CallContext, task: Task) -> AgentResult {
+        self.canceling(&call, &task).await
     }
 }
 
+impl fmt::Debug for WorkflowAgent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WorkflowAgent").field("name", &self.workflow.name).finish_non_exhaustive()
+    }
+}
+
+/// Why a workflow cannot be served.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ServeError {
+    /// The journal failed.
+    #[error(transparent)]
+    Runs(#[from] LiveError),
+    /// The task store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// Another journal has the [`JournalLease`].
+    #[error("a running replica on this task store keeps its runs in another journal")]
+    OtherJournal,
+}
+
 fn run_id(task_id: &str) -> Text {
-    format!("{SERVED}{task_id}").into()
+    format!("{OF_TASK}{task_id}").into()
 }
 
 fn is_served(run_id: &str) -> bool {
-    run_id.starts_with(SERVED)
+    run_id.starts_with(OF_TASK) || run_id.starts_with(WITHOUT_TASK)
 }
 
 /// The text parts, or for a message without any, its data as JSON.
@@ -220,4 +292,5 @@ fn answer_of(
     Ok(Some(Command::Answer { question: question.id, answer }))
 }
 
-const SERVED: &str = "task-";
+const OF_TASK: &str = "task-";
+const WITHOUT_TASK: &str = "served-";

@@ -2,6 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use a2a_server::store::{MemoryStore, Store};
 use a2a_server::{Agent, AgentServer};
 use a2a_spec::{
     A2aApi, CallContext, Caller, CancelTaskRequest, ErrorKind, GetTaskRequest, Json, Message, Part,
@@ -10,7 +11,7 @@ use a2a_spec::{
 use futures_util::StreamExt;
 use workflow_engine::journal::{RunFilter, RunStatus};
 use workflow_engine::{Answer, Command, EngineClient, Event, RouteDecision, Runs};
-use workflow_host::{Host, LiveRuns, WorkflowAgent};
+use workflow_host::{Host, JournalLease, LiveRuns, ServeError, WorkflowAgent};
 
 use crate::support::{Bench, INTENT, LOOK_AND_MEND, PROBE_AND_FIELD, assert_holds, soon};
 
@@ -22,6 +23,7 @@ struct Served {
     server: AgentServer,
     agent: WorkflowAgent,
     live: LiveRuns,
+    store: Arc<dyn Store>,
 }
 
 impl Served {
@@ -33,10 +35,10 @@ impl Served {
         let control = Arc::new(bench.control(policy).build().expect("the policy needs nothing"));
         let host = Host { client: bench.client.clone(), control, setup };
         let live = LiveRuns::new(Runs::open(state).expect("the journal opens"), host.clone());
-        let agent = WorkflowAgent::new(bench.workflow.clone(), host, live.clone());
         let store = a2a_server::store::open(store, None).await.expect("the store opens");
-        let server = AgentServer::builder(agent.card(), agent.clone()).store(store).build();
-        Self { server, agent, live }
+        let agent = WorkflowAgent::new(bench.workflow.clone(), host, live.clone(), store.clone());
+        let server = AgentServer::builder(agent.card(), agent.clone()).store(store.clone()).build();
+        Self { server, agent, live, store }
     }
 
     async fn send(&self, message: Message) -> Task {
@@ -344,4 +346,97 @@ async fn a_run_that_may_have_begun_in_another_journal_is_not_started_again() {
     let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
     assert_eq!(served.ended(begun.task_id().unwrap()).await.status.state, TaskState::Failed);
     assert!(bench.sent("Probe").is_empty());
+}
+
+#[tokio::test]
+async fn a_run_is_cancelled_as_soon_as_its_task_cannot_be_stored() {
+    let probe = "Probe, steps: [{ hold: gate }, { artifact: A }, { hold: never }]";
+    let agents = HELD_FIELD.replace("Probe", probe);
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, &agents), tempfile::tempdir().unwrap());
+    let store = state.path().join("tasks.db").display().to_string();
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    served.launch().await;
+    soon(bench.mock.wait_for_messages("Probe", 1)).await;
+
+    served.store.close().await;
+    bench.mock.release("gate");
+    soon(bench.mock.wait_for_cancels("Probe", 1)).await;
+    assert_eq!(served.run_status().await, RunStatus::Cancelled);
+}
+
+#[tokio::test]
+async fn a_task_that_is_abandoned_between_turns_takes_its_run_with_it() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD), tempfile::tempdir().unwrap());
+    let served = Served::start(&bench, "", state.path(), "memory").await;
+    let task = served.send(words(INTENT)).await;
+    served.agent.abandoned(alice(), task).await.unwrap();
+    assert_eq!(served.run_status().await, RunStatus::Cancelled);
+}
+
+#[tokio::test]
+async fn stopping_detaches_a_run_whose_task_is_only_in_memory() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    served.launch().await;
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
+    served.stop().await;
+
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    assert_eq!(served.agent.resume_interrupted().await.unwrap(), 1);
+    bench.mock.release("gate");
+    assert_eq!(served.run_status().await, RunStatus::Succeeded);
+    assert_eq!((bench.sent("Field").len(), bench.mock.cancels("Field").len()), (1, 0));
+}
+
+#[tokio::test]
+async fn a_run_whose_task_was_cancelled_without_its_journal_is_cancelled_at_start_up() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let store = state.path().join("tasks.db").display().to_string();
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    let id = served.launch().await;
+    served.task_when(&id, |task| status(task).1 == "mend: Field: Mend").await;
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
+    served.stop().await;
+    let other = Served::start(&bench, ALLOWING, &state.path().join("other"), &store).await;
+    other.server.cancel_task(alice(), CancelTaskRequest::new(&id)).await.unwrap();
+    other.stop().await;
+
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    assert_eq!(served.agent.resume_interrupted().await.unwrap(), 0);
+    soon(bench.mock.wait_for_cancels("Field", 1)).await;
+    assert_eq!(served.run_status().await, RunStatus::Cancelled);
+}
+
+#[tokio::test]
+async fn a_run_whose_task_is_gone_from_a_durable_store_is_left_to_a_person() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    let id = served.launch().await;
+    served.agent.start(None, INTENT.into()).await.unwrap();
+    soon(bench.mock.wait_for_messages("Field", 2)).await;
+    served.stop().await;
+
+    let store = state.path().join("tasks.db").display().to_string();
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    assert_eq!(
+        served.agent.resume_interrupted().await.unwrap(),
+        1,
+        "the one that never had a task"
+    );
+    let run = served.live.runs().summary(&format!("task-{id}")).await.unwrap();
+    assert_eq!(run.status, RunStatus::Interrupted);
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_journal_is_refused_only_while_a_replica_lives() {
+    let (store, lease) = (Arc::new(MemoryStore::new()), Duration::from_secs(10));
+    let take = |journal| JournalLease::take(store.clone(), journal, lease);
+    let (first, second) = (take("a").await.unwrap(), take("a").await.unwrap());
+    drop(first);
+    tokio::time::sleep(lease * 3).await;
+    assert!(matches!(take("b").await, Err(ServeError::OtherJournal)));
+
+    drop(second);
+    let _heir = take("b").await.unwrap();
+    assert!(matches!(take("a").await, Err(ServeError::OtherJournal)));
 }

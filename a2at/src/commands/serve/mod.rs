@@ -46,16 +46,19 @@ pub(crate) async fn run(args: Args) -> Outcome {
     listening.public_url = config.public_url.as_ref().map(|url| url.as_str().to_owned());
     let remotes = config.remotes.clone();
     let http = args.connect.http().map_err(Failure::bad_input)?;
+    let connector = args.connect.connector().map_err(Failure::bad_input)?;
+    let workflow = args.workflow.start(&config, &args.state, &args.connect).await?;
     let mut builder = Service::builder(config)
         .http(http.clone())
         .read_all_cards(args.connect.has_credentials())
-        .connector(args.connect.connector().map_err(Failure::bad_input)?);
+        .connector(connector);
     if let Some(authenticator) = listening.authenticator.clone() {
         builder = builder.authenticator(authenticator);
     }
-    let workflow = args.workflow.start(&args.state, &args.connect).await?;
     if let Some(workflow) = &workflow {
-        builder = builder.a2a_agent(workflow.agent.card(), workflow.agent.clone());
+        builder = builder
+            .store(workflow.store.clone())
+            .a2a_agent(workflow.agent.card(), workflow.agent.clone());
     }
     let service = builder.build().await.map_err(|error| match error {
         BuildError::Store(_) => error.into(),

@@ -1,10 +1,14 @@
 //! A workflow as the service's local agent.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use a2a_files::Document;
+use a2a_server::store::Store;
+use a2a_service::ServiceConfig;
+use anyhow::anyhow;
 use clap::ArgGroup;
-use workflow_host::{LiveRuns, WorkflowAgent};
+use workflow_host::{JournalLease, LiveRuns, ServeError, WorkflowAgent};
 
 use crate::exit::Failure;
 use crate::host::Started;
@@ -29,6 +33,7 @@ pub(super) struct WorkflowOptions {
 impl WorkflowOptions {
     pub(super) async fn start(
         self,
+        config: &ServiceConfig,
         state: &StateOptions,
         connect: &ConnectOptions,
     ) -> Result<Option<ServedWorkflow>, Failure> {
@@ -36,11 +41,14 @@ impl WorkflowOptions {
         let (workflow, mut setup) = self.host.prepare(Document::read(file), connect).await?;
         setup.served = true;
         let runs = state.runs()?;
+        let store = config.open_store().await?;
+        let _lease = join_replicas(config, &store, state).await?;
         let started = setup.start(Some(&state.mock_state("serve"))).await?;
         let hosts = StoredHosts::new(state.clone(), runs.clone()).preferring(started.host.clone());
         let live = LiveRuns::new(runs, hosts);
-        let agent = WorkflowAgent::new(workflow, started.host.clone(), live.clone());
-        Ok(Some(ServedWorkflow { agent: agent.with_language(self.lang), live, started }))
+        let agent = WorkflowAgent::new(workflow, started.host.clone(), live.clone(), store.clone());
+        let agent = agent.with_language(self.lang);
+        Ok(Some(ServedWorkflow { agent, live, started, store, _lease }))
     }
 }
 
@@ -48,6 +56,28 @@ pub(super) struct ServedWorkflow {
     pub(super) agent: WorkflowAgent,
     pub(super) live: LiveRuns,
     pub(super) started: Started,
+    pub(super) store: Arc<dyn Store>,
+    _lease: Option<JournalLease>,
+}
+
+async fn join_replicas(
+    config: &ServiceConfig,
+    store: &Arc<dyn Store>,
+    state: &StateOptions,
+) -> Result<Option<JournalLease>, Failure> {
+    if !config.allows_replicas() {
+        return Ok(None);
+    }
+    let lease = config.redis.lease_seconds.get();
+    match JournalLease::take(store.clone(), &state.journal_id()?, lease).await {
+        Err(cause @ ServeError::OtherJournal) => Err(Failure::bad_input(anyhow!(
+            "{cause} than that in {}, so neither could cancel or answer the other's runs. Give both \
+             one --state folder, or stop that replica first. A separate service needs its own \
+             `redis.prefix`",
+            state.state.display()
+        ))),
+        taken => Ok(Some(taken?)),
+    }
 }
 
 const NEED_ONE: [&str; 7] =

@@ -12,6 +12,8 @@ use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use super::{CONVERSATION, Replica, eventually, is_delegating, travel};
+use crate::project::{AGENTS, Project, REPAIR};
+use crate::support::Finished;
 
 #[tokio::test]
 #[ignore = "needs redis-server: cargo xtask redis"]
@@ -91,6 +93,25 @@ async fn requests_get_503_while_redis_is_down_and_service_resumes() {
     cluster.redis = launch(&cluster.folder).await;
     eventually(async || (replica.get("/ready").await.0 == 200).then_some(())).await;
     assert_eq!(replica.ask("a trip").await.1["answer"], "Which city?");
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn replicas_that_serve_a_workflow_must_share_its_journal() {
+    let (project, folder) = (Project::new(REPAIR, AGENTS).await, tempfile::tempdir().unwrap());
+    let _redis = launch(&folder).await;
+    let store = format!("--store=redis+unix://{}", folder.path().join("redis.sock").display());
+    let serve = |state| {
+        let args = ["--workflow=workflow.yaml", "--agents=cards.json", &store, "--state", state];
+        Replica::command(project.path(), &args)
+    };
+    let (first, second) = (Replica::of(&mut serve("a")).await, Replica::of(&mut serve("a")).await);
+    let refused = Finished::of(&mut serve("b")).await.exits(2);
+    assert!(refused.stderr.contains("one --state folder"), "{}", refused.stderr);
+
+    first.process.stop(Signal::KILL).await;
+    second.process.stop(Signal::KILL).await;
+    assert_eq!(Replica::of(&mut serve("b")).await.get("/ready").await.0, 200);
 }
 
 impl Replica {

@@ -40,7 +40,8 @@ impl Visit {
         let control = Arc::new(bench.control(policy).build().expect("the policy needs nothing"));
         let host = Host { client: bench.client.clone(), control, setup: Json::null() };
         let live = LiveRuns::new(Runs::in_memory().expect("a journal opens"), host.clone());
-        let agent = WorkflowAgent::new(bench.workflow.clone(), host, live.clone());
+        let tasks = Arc::new(a2a_server::store::MemoryStore::new());
+        let agent = WorkflowAgent::new(bench.workflow.clone(), host, live.clone(), tasks);
         let console = Console::new(live, bench.client.clone()).workflow(agent);
         let page = Router::new().route("/console/", get("the page"));
         let router = adjust(console.authenticator(Arc::new(NamedInHeader))).router(page);
