@@ -47,6 +47,14 @@ impl Setup {
         setup.map_err(Failure::bad_input)
     }
 
+    /// Why only the service that began a run with this setup can go on with it.
+    pub(crate) fn tie_to_service(&self) -> Option<&'static str> {
+        (self.served && self.mock.is_some()).then_some(
+            "the run's --mock agents live in the `a2at serve` that began it; with that service \
+             running on the same options, answer in its console or send a message to the task",
+        )
+    }
+
     /// Checks the workflow against the agents and the policy, failing with all that is wrong in
     /// them and in `problems`, and takes the cards that it needs from the registry's.
     pub(crate) fn workflow(

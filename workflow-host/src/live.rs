@@ -69,8 +69,17 @@ impl LiveRuns {
         id: &str,
         command: Command,
     ) -> Result<(), LiveError> {
-        match self.0.runs.for_caller(caller.cloned()).submit(id, command).await? {
+        let runs = self.0.runs.for_caller(caller.cloned());
+        let cancels = command == Command::Cancel;
+        if !cancels {
+            self.admit(&runs.read(id).await?)?;
+        }
+        match runs.submit(id, command).await? {
             Handover::Applied | Handover::Queued => Ok(()),
+            Handover::NeedsResume if cancels => {
+                let host = self.0.hosts.host_of(&runs.read(id).await?).await;
+                self.resume_on(host.map_err(LiveError::NoHost)?, id).await
+            }
             Handover::NeedsResume => self.resume(caller, id).await,
         }
     }
@@ -123,7 +132,14 @@ impl LiveRuns {
 
     async fn host_of(&self, caller: Option<&Caller>, id: &str) -> Result<Host, LiveError> {
         let run = self.0.runs.for_caller(caller.cloned()).read(id).await?;
+        self.admit(&run)?;
         self.0.hosts.host_of(&run).await.map_err(LiveError::NoHost)
+    }
+
+    /// A run that a live process owns goes on there, whatever this one could do for it.
+    fn admit(&self, run: &StoredRun) -> Result<(), LiveError> {
+        let objection = self.0.hosts.objection(run).filter(|_| !run.summary().owned);
+        objection.map_or(Ok(()), |why| Err(LiveError::Elsewhere(why)))
     }
 
     async fn resume_on(&self, host: Host, id: &str) -> Result<(), LiveError> {
@@ -249,6 +265,12 @@ impl fmt::Debug for Host {
 pub trait Hosts: Send + Sync + 'static {
     /// The host for `run`, or why this process should not drive it.
     async fn host_of(&self, run: &StoredRun) -> Result<Host, Box<dyn Error + Send + Sync>>;
+
+    /// Why this process may only cancel `run`, and where it can go on. It is asked before an answer
+    /// is stored, so that the question stays open.
+    fn objection(&self, _run: &StoredRun) -> Option<String> {
+        None
+    }
 }
 
 /// One host takes the runs that were started with its setup. Any other was meant for other agents.
@@ -270,6 +292,9 @@ pub enum LiveError {
     /// [`Hosts`] has no host for the run. A submitted command stays stored.
     #[error("the run cannot go on in this process: {0}")]
     NoHost(Box<dyn Error + Send + Sync>),
+    /// [`Hosts`] has an [objection](Hosts::objection).
+    #[error("{0}")]
+    Elsewhere(String),
     /// [`LiveRuns::shutdown`] has been called.
     #[error("the process is stopping")]
     Stopping,

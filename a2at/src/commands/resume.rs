@@ -65,6 +65,12 @@ impl Continuation {
         let (mut setup, mut problems) = (Setup::of(stored)?, Problems::new());
         self.decisions.apply(&mut setup, &mut problems);
         problems.or(()).map_err(Failure::bad_input)?;
+        let tie = setup.tie_to_service().filter(|_| command != Some(Command::Cancel));
+        let refuse_here =
+            || tie.map_or(Ok(()), |why| Err(Failure::bad_input(anyhow::anyhow!(why))));
+        if !stored.summary().owned {
+            refuse_here()?;
+        }
         let mut open = stored.questions();
         match &command {
             Some(Command::Answer { question, .. }) => open.retain(|open| open.id != *question),
@@ -83,6 +89,8 @@ impl Continuation {
                 return handed_over(handover, self.live.json);
             }
         }
+        // The service may have let go of the run just now. It finds the command when it goes on.
+        refuse_here()?;
         let started = setup.start(Some(&self.state.mock_state(&self.run))).await?;
         let journal = Some((runs, &self.state));
         let attendant = Attendant { id: &self.run, started: &started, journal, options: self.live };

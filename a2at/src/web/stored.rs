@@ -37,6 +37,10 @@ impl StoredHosts {
         Self { own: Some(host), ..self }
     }
 
+    fn own_for(&self, run: &StoredRun) -> Option<&Host> {
+        self.own.as_ref().filter(|own| own.setup == *run.setup())
+    }
+
     async fn release_idle(&self, started: &mut HashMap<Text, (Started, Instant)>) {
         let old = started.iter().filter(|(_, (_, used))| used.elapsed() > TIME_TO_CLAIM);
         for id in Vec::from_iter(old.map(|(id, _)| id.clone())) {
@@ -55,7 +59,7 @@ impl StoredHosts {
 #[async_trait]
 impl Hosts for StoredHosts {
     async fn host_of(&self, run: &StoredRun) -> Result<Host, BoxError> {
-        if let Some(own) = self.own.as_ref().filter(|own| own.setup == *run.setup()) {
+        if let Some(own) = self.own_for(run) {
             return Ok(own.clone());
         }
         let (id, mut started) = (&run.summary().id, self.started.lock().await);
@@ -70,6 +74,13 @@ impl Hosts for StoredHosts {
             }
         };
         Ok(started.entry(id.clone()).or_insert((host, Instant::now())).0.host.clone())
+    }
+
+    fn objection(&self, run: &StoredRun) -> Option<String> {
+        if self.own_for(run).is_some() {
+            return None;
+        }
+        Setup::of(run).ok()?.tie_to_service().map(Into::into)
     }
 }
 

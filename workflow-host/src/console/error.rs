@@ -50,7 +50,9 @@ impl From<LiveError> for ApiError {
             LiveError::Run(RunError::Refused(Refusal::Unfit(_))) => {
                 (StatusCode::BAD_REQUEST, "bad_request")
             }
-            LiveError::Run(RunError::Refused(_)) => (StatusCode::CONFLICT, "refused"),
+            LiveError::Run(RunError::Refused(_)) | LiveError::Elsewhere(_) => {
+                (StatusCode::CONFLICT, "refused")
+            }
             LiveError::NoHost(_) => (StatusCode::CONFLICT, "no_host"),
             LiveError::Stopping => return Self::unavailable(error),
             LiveError::Run(_) => {

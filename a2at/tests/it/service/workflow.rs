@@ -75,3 +75,30 @@ async fn a_run_keeps_its_agents_when_the_server_gets_others() {
     second.ask("Line 42 is down").await;
     assert_eq!((project.received("Probe"), live.received("Probe")), (1, 1));
 }
+
+#[tokio::test]
+async fn a_question_of_the_services_mock_agents_is_answered_only_there() {
+    let project = Project::new(REPAIR, AGENTS).await;
+    project.write("policy.yaml", ALLOW);
+    let proposal = "{ propose: { information: { items: [{ name: Port }] } } }, { artifact";
+    project.write("mock.yaml", AGENTS.replace("{ artifact", proposal));
+    let args = [SERVE[0], "--mock=mock.yaml", "--policy=policy.yaml"];
+    let replica = Replica::start(project.path(), &args).await;
+    replica.ask("Line 42 is down").await;
+    let run = format!("task-{}", replica.tasks().await[0].id);
+
+    for command in [format!("answer {run} --accept --set Port=7"), format!("resume {run}")] {
+        let refused = project.a2at(&command).await.exits(2);
+        assert!(refused.stderr.contains("answer in its console"), "{}", refused.stderr);
+    }
+    let question = format!("/api/runs/{run}/questions/1");
+    let accept = |port| json!({ "choice": "accept", "values": { "Port": port } });
+    let mut console = Replica::of(&mut project.command("console --listen 127.0.0.1:0")).await;
+    console.url.pop();
+    let (status, refusal) = console.post(&question, &accept("6")).await;
+    assert_eq!((status, &refusal["code"]), (409, &json!("refused")), "{refusal}");
+
+    assert_eq!(replica.post(&format!("/console{question}"), &accept("7")).await.0, 204);
+    let answer = replica.ask("And?").await.1;
+    assert!(answer["answer"].as_str().unwrap().contains("Repaired"), "{answer}");
+}
