@@ -58,7 +58,9 @@ impl<'a> Follower<'a> {
     }
 
     pub(crate) async fn cancel(mut self) -> Outcome {
-        self.ask_to_cancel().await?;
+        if !self.ask_to_cancel().await.map_err(failure)? {
+            return Ok(self.leave());
+        }
         let Some(run) = self.first_reading().await? else { return Ok(self.leave()) };
         let seen = last_event(&run);
         self.follow(run, seen, Questions::new(false, Vec::new())).await
@@ -124,21 +126,35 @@ impl<'a> Follower<'a> {
     /// Ctrl-C cancels the run and waits for that. SIGTERM, or any second signal, only leaves.
     async fn stays_after(&mut self, signal: Stop) -> Result<bool, Failure> {
         self.stop = Some(signal);
-        let cancels = signal == Stop::Interrupt && !self.is_cancelling;
-        if cancels {
-            self.is_cancelling = true;
-            match self.remote.temporal.cancel(self.id).await {
-                // A run that has just finished is shown as it ended.
-                Ok(()) | Err(Error::Refused(_)) => {}
-                Err(error) => return Err(error.into()),
-            }
+        if signal != Stop::Interrupt || self.is_cancelling {
+            return Ok(false);
         }
-        Ok(cancels)
+        match self.ask_to_cancel().await {
+            // A run that has just finished is shown as it ended.
+            Err(Error::Refused(_)) => Ok(true),
+            asked => Ok(asked?),
+        }
     }
 
-    async fn ask_to_cancel(&mut self) -> Result<(), Failure> {
+    /// Waits out an outage of the service. False if a signal ends that wait.
+    async fn ask_to_cancel(&mut self) -> Result<bool, Error> {
         self.is_cancelling = true;
-        self.remote.temporal.cancel(self.id).await.map_err(failure)
+        let mut patience = Patience::default();
+        loop {
+            let error = match self.remote.temporal.cancel(self.id).await {
+                Err(error) if error.is_passing() => error,
+                // An earlier try may have ended the run.
+                Err(Error::Refused(_)) if patience.has_told => return Ok(true),
+                asked => return asked.map(|()| true),
+            };
+            tokio::select! {
+                _ = self.signals.next() => break,
+                () = patience.pause(error) => {}
+            }
+        }
+        self.is_cancelling = false;
+        note!("Temporal has not confirmed the cancel. To ask again:  a2at cancel {}", self.name());
+        Ok(false)
     }
 
     fn conclude(&self, outcome: RunOutcome) -> Outcome {
@@ -181,20 +197,27 @@ struct Patience {
 
 impl Patience {
     async fn outlast<T>(&mut self, result: Result<T, Error>) -> Result<Option<T>, Failure> {
-        let had_told = std::mem::replace(&mut self.has_told, result.is_err());
         match result {
-            Ok(value) => Ok(Some(value)),
+            Ok(value) => {
+                self.has_told = false;
+                Ok(Some(value))
+            }
             Err(error) if error.is_passing() => {
-                match error {
-                    _ if had_told => {}
-                    Error::NoWorker => note!("Waiting for a worker. `a2at worker` starts one."),
-                    error => note!("{}. Waiting for it.", one_line(&error.to_string())),
-                }
-                tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+                self.pause(error).await;
                 Ok(None)
             }
             Err(error) => Err(failure(error)),
         }
+    }
+
+    async fn pause(&mut self, error: Error) {
+        let had_told = std::mem::replace(&mut self.has_told, true);
+        match error {
+            _ if had_told => {}
+            Error::NoWorker => note!("Waiting for a worker. `a2at worker` starts one."),
+            error => note!("{}. Waiting for it.", one_line(&error.to_string())),
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(500)).await;
     }
 }
 

@@ -69,6 +69,24 @@ async fn an_outage_of_the_service_is_no_failure_of_the_run() {
 
 #[tokio::test]
 #[ignore = "needs temporal: cargo xtask temporal"]
+async fn ctrl_c_during_an_outage_cancels_once_it_is_over() {
+    let cluster = Cluster::new(FIX, SLOW_AGENTS).await;
+    let _worker = cluster.worker("");
+    let calls = AtomicUsize::new(0);
+    let front = front(&cluster.server.address, None, move |method, _| {
+        let is_down = method == "RequestCancelWorkflowExecution" && calls.fetch_add(1, SeqCst) < 10;
+        is_down.then_some(UNAVAILABLE)
+    })
+    .await;
+    let run = Running::start(&mut cluster.command_at(front.url(), RUN));
+    cluster.project.agents.wait_for_messages("Fixer", 1).await;
+
+    assert_eq!(run.stop(Signal::INT).await, Some(130));
+    assert_eq!(cluster.project.agents.cancels("Fixer").len(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs temporal: cargo xtask temporal"]
 async fn a_send_whose_intent_cannot_be_stored_is_tried_six_times_and_never_leaves() {
     let cluster = Cluster::new(FIX, AGENTS).await;
     let front = front(&cluster.server.address, None, |method, _| {
