@@ -195,6 +195,9 @@ pub struct Timeouts {
     /// For a send that waits until its task ends or needs the caller. An hour by default.
     pub blocking_send: Duration,
     /// For a stream that brings no bytes, not even keep-alives. 10 minutes by default.
+    ///
+    /// On gRPC a quiet stream counts as active only every 340 seconds. A shorter limit ends a
+    /// healthy quiet stream. Under a longer one, only a ping that is not answered ends it.
     pub stream_idle: Duration,
 }
 

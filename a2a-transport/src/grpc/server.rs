@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use a2a_spec::{A2aError, ErrorKind, EventStream, Operation};
+use a2a_spec::{A2aError, ErrorKind, EventStream, Operation, Task};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::header::CONTENT_TYPE;
@@ -99,7 +99,8 @@ fn body_of(reply: Reply) -> Result<Body, Unfit> {
     let message = match reply {
         Reply::Sent(response) => encode::<pb::SendMessageResponse, _>(&response),
         Reply::Task(task) => encode::<pb::Task, _>(&task),
-        Reply::Tasks(page) => encode::<pb::ListTasksResponse, _>(&page),
+        Reply::Tasks(page) => encode::<pb::ListTasksResponse, _>(&page)
+            .map_err(|unfit| unfit_task(&page.tasks).unwrap_or(unfit)),
         Reply::PushConfig(config) => encode::<pb::TaskPushNotificationConfig, _>(&config),
         Reply::PushConfigs(page) => encode::<pb::ListTaskPushNotificationConfigsResponse, _>(&page),
         Reply::Card(card) => encode::<card::AgentCard, _>(&*card),
@@ -110,6 +111,17 @@ fn body_of(reply: Reply) -> Result<Body, Unfit> {
     trailers.insert(GRPC_STATUS, HeaderValue::from_static("0"));
     let frames = [Frame::data(message), Frame::trailers(trailers)].map(Ok::<_, Infallible>);
     Ok(Body::stream(StreamBody::new(stream::iter(frames))))
+}
+
+/// Names the task that spoils a page, and the way around it if there is one.
+fn unfit_task(tasks: &[Task]) -> Option<Unfit> {
+    let (task, unfit) = tasks.iter().find_map(|task| Some((task, pb::Task::of(task).err()?)))?;
+    let bare = Task { history: Vec::new(), artifacts: Vec::new(), ..task.clone() };
+    let way_around = match pb::Task::of(&bare) {
+        Ok(_) => " (a list with historyLength 0 and without includeArtifacts avoids it)",
+        Err(_) => "",
+    };
+    Some(Unfit::new(format_args!("task `{}`: {unfit}{way_around}", task.id)))
 }
 
 /// Events that are ready together share one write.

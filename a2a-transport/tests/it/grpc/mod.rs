@@ -22,6 +22,7 @@ use parking_lot::Mutex;
 struct Canned {
     sends: Mutex<Vec<SendMessageRequest>>,
     lists: Mutex<Vec<ListTasksRequest>>,
+    tasks: Mutex<Vec<Task>>,
     events: Mutex<Vec<Result<StreamResponse, A2aError>>>,
     card: Mutex<AgentCard>,
 }
@@ -63,7 +64,7 @@ impl A2aApi for Canned {
         request: ListTasksRequest,
     ) -> Result<ListTasksResponse, A2aError> {
         self.lists.lock().push(request);
-        Ok(ListTasksResponse::default())
+        Ok(ListTasksResponse { tasks: self.tasks.lock().clone(), ..Default::default() })
     }
 
     async fn get_extended_agent_card(

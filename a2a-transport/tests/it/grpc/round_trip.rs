@@ -90,6 +90,22 @@ async fn an_integer_is_refused_rather_than_rounded() {
 }
 
 #[tokio::test]
+async fn a_list_that_would_round_an_integer_names_the_task() {
+    let (served, big) = (Served::start().await, Json::from_text("9007199254740993").unwrap());
+    let task = |id: &str| Task { id: id.into(), ..Task::default() };
+    let in_history =
+        Task { history: vec![Message::user([Part::data(big.clone())])], ..task("big") };
+    let in_metadata = Task { metadata: a2a_spec::Metadata::new().with("n", big), ..task("big") };
+    for (unfit, is_avoidable) in [(in_history, true), (in_metadata, false)] {
+        *served.agent.tasks.lock() = vec![task("fine"), unfit];
+        let listed = served.client.list_tasks(CallContext::new(), ListTasksRequest::default());
+        let error = listed.await.unwrap_err();
+        assert!(error.message().contains("task `big`"), "{error}");
+        assert_eq!(error.message().contains("historyLength 0"), is_avoidable, "{error}");
+    }
+}
+
+#[tokio::test]
 async fn key_order_and_values_of_every_length_and_depth_survive() {
     let served = Served::start().await;
     let deepest = r#"{"k":"#.repeat(MAX_JSON_DEPTH) + "null" + &"}".repeat(MAX_JSON_DEPTH);
