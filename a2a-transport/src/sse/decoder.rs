@@ -91,7 +91,7 @@ impl Decoder {
         let text = || Some(String::from_utf8_lossy(&line[value_at..]).into_owned());
         match &line[..colon] {
             b"event" => self.name = text(),
-            b"id" => self.id = text(),
+            b"id" if !line.contains(&0) => self.id = text(),
             b"data" => {
                 line.advance(value_at);
                 return self.add_data(line);

@@ -18,7 +18,7 @@ use crate::media;
 pub struct Event {
     /// Its `event` field.
     pub name: Option<String>,
-    /// Its `id` field.
+    /// Its own `id` field. Unlike a browser's, it is not carried over from an earlier event.
     pub id: Option<String>,
     /// Its `data` fields, joined by line feeds.
     pub data: Bytes,

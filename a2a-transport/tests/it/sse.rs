@@ -98,6 +98,13 @@ fn the_limit_is_on_the_data_of_one_event() {
 }
 
 #[test]
+fn fields_are_read_as_the_html_standard_says() {
+    let wire = b"id:1\nid: a\0b\nretry: 5\nData: no\ndata\ndata:  two\ndata:\ttab\n\nevent: lost\n\ndata\n\n";
+    let first = Event { name: None, id: Some("1".into()), data: "\n two\n\ttab".into() };
+    assert_eq!(read(wire, &[], 100), [Ok(first), Ok(Event::default())]);
+}
+
+#[test]
 fn a_stream_that_ends_inside_an_event_is_broken() {
     assert_eq!(read(b"data: {\"half", &[], 100), [Err(ErrorKind::Connection)]);
     assert_eq!(read(b": half a comm", &[], 100), []);
