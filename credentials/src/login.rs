@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use a2a_spec::A2aError;
+use a2a_spec::{A2aError, ErrorKind};
 use a2a_transport::net::{HttpClient, LoggedBody};
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
@@ -17,6 +17,9 @@ use crate::cache::{Cache, Lease};
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoginError {
+    /// The URL is unusable, or has no TLS where that is needed.
+    #[error("the login was not sent: {0}")]
+    NotSent(A2aError),
     /// There was no complete answer.
     #[error("the login got no answer: {0}")]
     Unanswered(A2aError),
@@ -37,7 +40,7 @@ impl LoginError {
         match self {
             Self::Unanswered(_) => true,
             Self::Status(status) => status.is_server_error() || status.as_u16() == 429,
-            Self::OAuth(_) | Self::BadReply(_) => false,
+            Self::NotSent(_) | Self::OAuth(_) | Self::BadReply(_) => false,
         }
     }
 
@@ -46,7 +49,7 @@ impl LoginError {
         match self {
             Self::Status(status) => matches!(status.as_u16(), 400 | 401 | 403 | 429),
             Self::OAuth(_) => true,
-            Self::Unanswered(_) | Self::BadReply(_) => false,
+            Self::NotSent(_) | Self::Unanswered(_) | Self::BadReply(_) => false,
         }
     }
 }
@@ -101,7 +104,11 @@ pub(crate) async fn send(
     limit: usize,
 ) -> Result<Value, LoginError> {
     let deadline = (Instant::now() + TIMEOUT).into_std();
-    let reply = http.fetch(request, limit, Some(deadline)).await.map_err(LoginError::Unanswered)?;
+    let reply = http.fetch(request, limit, Some(deadline)).await;
+    let reply = reply.map_err(|error| match error.kind() {
+        ErrorKind::InvalidRequest => LoginError::NotSent(error),
+        _ => LoginError::Unanswered(error),
+    })?;
     let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
     match (reply.status(), OAUTH_ERRORS.into_iter().find(|code| body["error"] == *code)) {
         // The standard says 400 or 401. Servers also use 403, and some refuse with 200.

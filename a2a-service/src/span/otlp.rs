@@ -36,10 +36,12 @@ impl OtlpExporter {
         let base = config.endpoint.as_str().trim_end_matches('/').trim_end_matches("/v1/traces");
         let name = Json::string(config.service_name.as_deref().unwrap_or(name));
         let resource = Json::encode(&Attribute::new("service.name".into(), &name))?;
-        // The certificate and the exceptions that are meant for agents are not for a collector.
-        let http = HttpClient::builder().tls(of_agents.tls().shared_trust()).build();
-        let collector =
-            Collector { http, url: format!("{base}/v1/traces").parse()?, headers, resource };
+        // The certificate and the insecure mode that are meant for agents are not for a collector.
+        let http = HttpClient::builder().tls(of_agents.tls().shared_trust());
+        let http = http.plain_hosts(of_agents.plain_hosts().clone()).build();
+        let url = format!("{base}/v1/traces").parse()?;
+        http.plain_hosts().check_headers(&url, &headers)?;
+        let collector = Collector { http, url, headers, resource };
         let (queue, jobs) = mpsc::channel(QUEUED_SPANS);
         tokio::spawn(collector.run(jobs));
         Ok(Self { queue, records_content: config.record_content })
@@ -127,3 +129,39 @@ const QUEUED_SPANS: usize = 4096;
 const SPANS_PER_BATCH: usize = 512;
 const MAX_REPLY_BYTES: usize = 1 << 20;
 const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use parking_lot::Mutex;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn start(config: Value) -> Result<OtlpExporter, BoxError> {
+        OtlpExporter::start(&serde_json::from_value(config).unwrap(), "test", &HttpClient::new())
+    }
+
+    #[tokio::test]
+    async fn spans_past_the_queue_are_dropped() {
+        let received = Arc::new(Mutex::new(String::new()));
+        let bodies = Arc::clone(&received);
+        let collect = async move |body: String| bodies.lock().push_str(&body);
+        let listener = a2a_transport::Listener::bind(([127, 0, 0, 1], 0).into()).await.unwrap();
+        let collector = listener.spawn(axum::Router::new().fallback(collect));
+        let exporter = start(json!({"endpoint": collector.url()})).unwrap();
+
+        // Nothing is sent meanwhile, since the test has one thread.
+        (0..5000).for_each(|_| exporter.export(Json::string("a span")));
+        exporter.flush().await;
+
+        assert_eq!(received.lock().matches("a span").count(), 4096);
+    }
+
+    #[tokio::test]
+    async fn headers_for_a_collector_without_tls_are_refused_at_start() {
+        let config = json!({"endpoint": "http://collector.invalid", "headers": {"key": "k"}});
+        assert!(start(config).err().unwrap().to_string().contains("over plain HTTP"));
+    }
+}

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::{Instant, SystemTime};
 
-use a2a_spec::{A2aError, Json, async_trait, redact};
+use a2a_spec::{A2aError, ErrorKind, Json, async_trait, redact};
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, Uri};
@@ -151,6 +151,15 @@ impl OpenAi {
     }
 }
 
+fn unanswered(cause: A2aError) -> Error {
+    let error = call_failed(OpenAi::NAME, cause.message());
+    match cause.kind() {
+        // The HTTP client would refuse it again.
+        ErrorKind::InvalidRequest => error.with_fact("should_retry", false),
+        _ => error,
+    }
+}
+
 /// In seconds.
 fn retry_after(headers: &HeaderMap) -> Option<f64> {
     let number = |name| header(headers, name)?.parse::<f64>().ok();
@@ -172,7 +181,7 @@ impl Provider for OpenAi {
         let deadline = (Instant::now().checked_add(self.settings.timeout))
             .ok_or_else(|| invalid("A2AT_LLM_TIMEOUT_SECONDS", "is too large"))?;
         let response = (self.http.post(self.encode(request)?, MAX_RESPONSE_BYTES, deadline).await)
-            .map_err(|error| call_failed(Self::NAME, error.message()))?;
+            .map_err(unanswered)?;
         if !response.status().is_success() {
             return Err(self.refusal(&response));
         }

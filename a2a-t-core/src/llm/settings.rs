@@ -62,8 +62,8 @@ pub struct LlmSettings {
     pub max_tokens: Option<u32>,
     /// `A2AT_LLM_REASONING_EFFORT`.
     pub reasoning_effort: Option<String>,
-    /// Whether `A2AT_LLM_RESPONSE_FORMAT` is `json_schema` rather than `json_object`. The server
-    /// then holds the model to the schema, which small models need and not every server can do.
+    /// Whether `A2AT_LLM_RESPONSE_FORMAT` is `json_schema` rather than `json_object`. Some
+    /// servers then hold the model to the schema, which small models need.
     pub enforce_schema: bool,
     /// `A2AT_LLM_SSL_VERIFY`. It is for the host to apply, as the host builds the HTTP client.
     pub ssl_verify: bool,

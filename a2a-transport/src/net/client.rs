@@ -15,17 +15,19 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use super::departure::{Departure, WatchedBody};
 use super::dial::{Dialer, Protocol, Route};
-use super::{ProtocolLog, Proxy, ResponseBody, TlsPolicy, failure};
+use super::{LoggedBody, PlainHosts, ProtocolLog, Proxy, ResponseBody, TlsPolicy, failure};
 
 /// A pooling HTTP client. Clones share its connections.
 ///
 /// It never follows a redirect, and never repeats a request of which a byte may have been written.
 /// Its errors say [`NotSent`](a2a_spec::Delivery::NotSent) only when that is certain.
+/// Logins and headers with credentials go over plain HTTP only to loopback and [`PlainHosts`].
 #[derive(Clone)]
 pub struct HttpClient(Arc<Shared>);
 
 struct Shared {
     route: Arc<Route>,
+    plain_hosts: PlainHosts,
     log: ProtocolLog,
     http1: OnceLock<Pool>,
     http2: OnceLock<Pool>,
@@ -44,6 +46,7 @@ impl HttpClient {
         HttpClientBuilder {
             tls: TlsPolicy::strict(),
             proxy: Proxy::FromEnvironment,
+            plain_hosts: PlainHosts::from_env(),
             public_only: false,
             connect_timeout: CONNECT_TIMEOUT,
             log: ProtocolLog::from_env(),
@@ -85,6 +88,11 @@ impl HttpClient {
         self.0.route.tls()
     }
 
+    /// Where it may send credentials without TLS.
+    pub fn plain_hosts(&self) -> &PlainHosts {
+        &self.0.plain_hosts
+    }
+
     async fn exchange(
         &self,
         mut request: Request<Bytes>,
@@ -100,6 +108,11 @@ impl HttpClient {
         };
         if server.as_str().contains('@') {
             return Err(failure::bad_url("it must not hold a user name or password"));
+        }
+        match request.extensions().get() {
+            _ if is_tls => {}
+            Some(LoggedBody::Secret) => self.0.plain_hosts.check(request.uri())?,
+            _ => self.0.plain_hosts.check_headers(request.uri(), request.headers())?,
         }
         let log = self.0.log.request(&request);
         let protocol =
@@ -168,6 +181,7 @@ impl fmt::Debug for HttpClient {
 pub struct HttpClientBuilder {
     tls: TlsPolicy,
     proxy: Proxy,
+    plain_hosts: PlainHosts,
     public_only: bool,
     connect_timeout: Duration,
     log: ProtocolLog,
@@ -182,6 +196,11 @@ impl HttpClientBuilder {
     /// Sets the proxy, in place of the environment's.
     pub fn proxy(self, proxy: Proxy) -> Self {
         Self { proxy, ..self }
+    }
+
+    /// Sets where credentials may be sent without TLS, in place of the environment's list.
+    pub fn plain_hosts(self, plain_hosts: PlainHosts) -> Self {
+        Self { plain_hosts, ..self }
     }
 
     /// Refuses to connect to anything but [public addresses](super::is_public_address).
@@ -207,6 +226,7 @@ impl HttpClientBuilder {
         let route = Route::new(self.tls, &self.proxy, self.public_only, self.connect_timeout);
         HttpClient(Arc::new(Shared {
             route: Arc::new(route),
+            plain_hosts: self.plain_hosts,
             log: self.log,
             http1: OnceLock::new(),
             http2: OnceLock::new(),

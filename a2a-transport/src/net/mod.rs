@@ -13,6 +13,7 @@ mod dial;
 mod failure;
 #[cfg(feature = "http-client")]
 mod log;
+mod plain;
 mod public;
 #[cfg(feature = "http-client")]
 mod response;
@@ -26,6 +27,7 @@ pub use body::read_request;
 pub use body::{BodyError, MAX_BODY_BYTES, read_body};
 #[cfg(all(feature = "client", feature = "grpc"))]
 pub(crate) use client::HTTP2_PROOF_OF_LIFE;
+pub use plain::PlainHosts;
 pub use public::{is_loopback_host, is_public_address};
 pub use secrets::SentSecrets;
 pub use tls::{ClientCertificate, Identity, ServerTls, TlsError};

@@ -3,7 +3,7 @@
 use workflow_engine::centers::CenterError;
 
 use crate::exit::{Exit, Failure, Outcome};
-use crate::options::connect::CenterOptions;
+use crate::options::connect::{AgentOptions, CenterOptions};
 use crate::terminal::{note, one_line, say, say_json};
 
 #[derive(Debug, clap::Args)]
@@ -26,7 +26,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let center = args.connection.client(&args.center, None).map_err(Failure::bad_input)?;
+    let center = args.connection.client(&args.center, &AgentOptions::default());
+    let center = center.map_err(Failure::bad_input)?;
     let found = center.search(&args.intent, args.top).await.map_err(|error| match error {
         CenterError::InvalidInput(_) => Failure::bad_input(error),
         error => error.into(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use a2a_spec::{Binding, Connector};
 use a2a_transport::Client;
-use a2a_transport::net::{HttpClient, ProtocolLog, TlsPolicy};
+use a2a_transport::net::{HttpClient, PlainHosts, ProtocolLog, TlsPolicy};
 use anyhow::{Context, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use credentials::{AuthenticatingConnector, Credentials};
@@ -56,12 +56,12 @@ impl ConnectOptions {
     }
 
     pub(crate) fn center(&self, url: &str) -> anyhow::Result<OrchestrationClient> {
-        self.center.client(url, Some(&self.agents))
+        self.center.client(url, &self.agents)
     }
 
     pub(crate) fn callbacks(&self, url: &str) -> anyhow::Result<RemoteControl> {
-        let http = self.callbacks.http(TlsPolicy::insecure, Some(&self.agents.tls))?;
-        let host = RemoteControl::new(url, http)?;
+        let tls = self.callbacks.policy(TlsPolicy::insecure, Some(&self.agents.tls))?;
+        let host = RemoteControl::new(url, self.agents.http_with(tls))?;
         Ok(match secret("A2AT_CALLBACKS_TOKEN")? {
             Some(token) => host.with_token(token.expose_secret())?,
             None => host,
@@ -81,12 +81,20 @@ pub(crate) struct AgentOptions {
     credentials: Option<PathBuf>,
     #[command(flatten)]
     tls: AgentTls,
+    /// A run keeps the list that it started with, for whoever resumes it.
+    #[arg(skip = std::env::var(PlainHosts::VARIABLE).unwrap_or_default())]
+    plain_hosts: String,
 }
 
 impl AgentOptions {
     /// The client for agents, their cards and their logins.
     pub(crate) fn http(&self) -> anyhow::Result<HttpClient> {
-        self.tls.http(TlsPolicy::insecure_any_issuer, None)
+        Ok(self.http_with(self.tls.policy(TlsPolicy::insecure_any_issuer, None)?))
+    }
+
+    fn http_with(&self, tls: TlsPolicy) -> HttpClient {
+        let plain_hosts = PlainHosts::from_env().and(&self.plain_hosts);
+        HttpClient::builder().tls(tls).plain_hosts(plain_hosts).build()
     }
 
     /// Calls agents as their cards require. Each connector logs in for itself, so keep it.
@@ -109,7 +117,7 @@ struct RegistryOptions {
 impl RegistryOptions {
     fn client(&self, url: &str, agents: &AgentOptions) -> anyhow::Result<RegistryClient> {
         let base = url.parse().context("--registry")?;
-        let http = self.tls.http(TlsPolicy::insecure, Some(&agents.tls))?;
+        let http = agents.http_with(self.tls.policy(TlsPolicy::insecure, Some(&agents.tls))?);
         let client = RegistryClient::new(base, http);
         Ok(match bearer("REGISTRY_TOKEN")? {
             Some(token) => client.with_auth(token),
@@ -133,10 +141,10 @@ impl CenterOptions {
     pub(crate) fn client(
         &self,
         url: &str,
-        agents: Option<&AgentOptions>,
+        agents: &AgentOptions,
     ) -> anyhow::Result<OrchestrationClient> {
         let base: BaseUrl = url.parse().context("--center")?;
-        let http = self.tls.http(TlsPolicy::insecure, agents.map(|agents| &agents.tls))?;
+        let http = agents.http_with(self.tls.policy(TlsPolicy::insecure, Some(&agents.tls))?);
         let client = OrchestrationClient::new(base.clone(), http.clone());
         let user = self.center_user.as_deref().filter(|user| !user.is_empty());
         Ok(match (user, secret("ORCH_PASSWORD")?, bearer("ORCH_TOKEN")?) {

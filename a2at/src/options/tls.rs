@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use a2a_transport::net::{HttpClient, Identity, TlsPolicy};
+use a2a_transport::net::{Identity, TlsPolicy};
 use serde::{Deserialize, Serialize};
 
 use super::{absolute_path, secret};
@@ -38,11 +38,11 @@ macro_rules! tls_options {
 
         impl $name {
             /// With no CA of its own, it trusts the one that `agents` have.
-            pub(super) fn http(
+            pub(super) fn policy(
                 &self,
                 insecure: fn() -> TlsPolicy,
                 agents: Option<&AgentTls>,
-            ) -> anyhow::Result<HttpClient> {
+            ) -> anyhow::Result<TlsPolicy> {
                 let mut tls = match &self.ca {
                     Some(ca) => TlsPolicy::trusted_ca(ca)?,
                     None if self.insecure => insecure(),
@@ -54,7 +54,7 @@ macro_rules! tls_options {
                 if let Some(crl) = &self.crl {
                     tls = tls.with_crls(crl)?;
                 }
-                Ok(HttpClient::builder().tls(tls).build())
+                Ok(tls)
             }
         }
     };
@@ -92,7 +92,7 @@ tls_options!(
 impl AgentTls {
     pub(super) fn shared_trust(&self) -> anyhow::Result<TlsPolicy> {
         // The insecure mode is not shared, and would only warn once more.
-        Ok(self.http(TlsPolicy::strict, None)?.tls().shared_trust())
+        Ok(self.policy(TlsPolicy::strict, None)?.shared_trust())
     }
 }
 

@@ -17,7 +17,8 @@ use crate::{BoxError, LoginError};
 /// Logs in to the orchestration center on first use, and again when the token is about to expire
 /// or is refused. The token goes to that center's workflow API and nowhere else.
 ///
-/// The password is sent as it is, so use HTTPS. Make one for each center and share it.
+/// The password is sent as it is, so it [needs TLS](a2a_transport::net::PlainHosts). Make one for
+/// each center and share it.
 pub struct AccountAuth {
     base: BaseUrl,
     login_url: Uri,

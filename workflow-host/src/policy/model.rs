@@ -18,13 +18,13 @@ use super::proposals::acceptance;
 use super::variables::Facts;
 use crate::default_control::{proposal_question, route_question};
 
-/// The model is no agent, so of `agents` it gets only their CA and revocation lists.
+/// The model is no agent, so of `agents` it gets only their CA, revocation lists and plain hosts.
 pub(super) fn configured(
     settings: &LlmSettings,
     agents: &HttpClient,
 ) -> Result<Model, a2a_t_core::Error> {
     let tls = if settings.ssl_verify { agents.tls().shared_trust() } else { TlsPolicy::insecure() };
-    let http = HttpClient::builder().tls(tls).build();
+    let http = HttpClient::builder().tls(tls).plain_hosts(agents.plain_hosts().clone()).build();
     Model::from_settings(settings, move |request, limit, deadline| {
         let http = http.clone();
         async move { http.fetch(request, limit, Some(deadline)).await }

@@ -93,7 +93,7 @@ impl Default for ProtocolLog {
 /// In a request's extensions, says what the protocol log shows in place of the body.
 #[derive(Clone, Debug)]
 pub enum LoggedBody {
-    /// Nothing, of the request or of its response: this is a login.
+    /// Nothing, of the request or of its response: this is a login. It also [needs TLS](super::PlainHosts).
     Secret,
     /// This JSON view of a binary body.
     View(String),

@@ -2,6 +2,7 @@
 
 mod jwt;
 mod model;
+mod plain;
 mod tls;
 
 use std::fs::{self, File};
@@ -66,6 +67,7 @@ async fn the_proxy_variables_are_obeyed() {
     search
         .env_remove("HTTP_PROXY")
         .env("http_proxy", &site.origin)
+        .env("A2AT_ALLOW_PLAIN_HTTP", "center.invalid")
         .env("NO_PROXY", "other.invalid");
 
     assert!(Finished::of(&mut search).await.exits(0).stdout.contains("Repair"));
