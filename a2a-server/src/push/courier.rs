@@ -4,16 +4,18 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use a2a_spec::{A2aError, Dialect, StreamResponse, Text};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::Push;
 use super::post::post;
-use super::{Push, Registration};
 use crate::background::Backoff;
 use crate::store::{
     Detail, Errand, Receipt, StoreError, TaskKey, TaskStore, Webhook, come_to_rest, settle,
@@ -27,6 +29,11 @@ pub(crate) struct Courier {
     workers: TaskTracker,
     queues: Mutex<Queues>,
     connections: Semaphore,
+    /// Webhooks that are down get only a part of the queues and connections, so that they cannot
+    /// crowd out the others.
+    late_queues: Semaphore,
+    late_connections: Semaphore,
+    stopping: CancellationToken,
 }
 
 #[derive(Default)]
@@ -45,8 +52,14 @@ struct Queue {
     weight: usize,
     /// Events were dropped or not delivered, so the whole task is owed in their place.
     has_gap: bool,
-    /// The store's errands, each shared with the task's other webhooks. The last to finish settles it.
-    errands: Vec<Arc<Errand>>,
+    debts: Vec<Arc<Debt>>,
+}
+
+/// An errand of the store, shared by a task's webhooks. The last to finish closes it.
+struct Debt {
+    errand: Errand,
+    /// A webhook has not had its full chance, so the errand must not be settled.
+    is_put_off: AtomicBool,
 }
 
 enum Parcel {
@@ -55,9 +68,22 @@ enum Parcel {
 }
 
 impl Courier {
-    pub(crate) fn new(push: Push, store: Arc<dyn TaskStore>, workers: TaskTracker) -> Arc<Self> {
-        let connections = Semaphore::new(MAX_CONNECTIONS);
-        Arc::new(Self { push, store, workers, queues: Mutex::default(), connections })
+    pub(crate) fn new(
+        push: Push,
+        store: Arc<dyn TaskStore>,
+        workers: TaskTracker,
+        stopping: CancellationToken,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            connections: Semaphore::new(MAX_CONNECTIONS),
+            late_queues: Semaphore::new(push.max_behind.div_ceil(2).min(Semaphore::MAX_PERMITS)),
+            late_connections: Semaphore::new(MAX_CONNECTIONS / 4),
+            queues: Mutex::default(),
+            push,
+            store,
+            workers,
+            stopping,
+        })
     }
 
     /// Queues events that were just stored.
@@ -95,10 +121,11 @@ impl Courier {
         errand: Option<Errand>,
         add: impl Fn(&mut Queue),
     ) {
-        let errand = errand.map(Arc::new);
+        let debt = errand.map(|errand| Arc::new(Debt { errand, is_put_off: false.into() }));
+        let limit = self.push.max_behind;
         for webhook in webhooks {
             let Queues { by_webhook, weight: total } = &mut *self.queues.lock();
-            let has_room = by_webhook.len() < MAX_QUEUES;
+            let has_room = by_webhook.len() < limit;
             let queue = match by_webhook.entry((key.clone(), webhook.id.clone())) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) if has_room => {
@@ -106,11 +133,12 @@ impl Courier {
                     new.insert(Queue::default())
                 }
                 Entry::Vacant(_) => {
-                    tracing::warn!(task = %key.id, "{MAX_QUEUES} webhooks are behind; skipping one");
+                    tracing::warn!(task = %key.id, "{limit} webhooks are behind; skipping one");
+                    debt.iter().for_each(|debt| debt.put_off());
                     continue;
                 }
             };
-            queue.errands.extend(errand.clone());
+            queue.debts.extend(debt.clone());
             *total -= queue.weight;
             add(queue);
             *total += queue.weight;
@@ -118,21 +146,25 @@ impl Courier {
                 *total -= queue.collapse();
             }
         }
-        if let Some(errand) = errand.and_then(Arc::into_inner) {
-            let (store, key) = (Arc::clone(&self.store), key.clone());
-            self.workers.spawn(async move { settle(&*store, &key, errand).await });
+        if let Some(debt) = debt.and_then(Arc::into_inner) {
+            let (courier, key) = (Arc::clone(self), key.clone());
+            self.workers.spawn(async move { courier.close(&key, debt).await });
         }
     }
 
     async fn work(self: Arc<Self>, address: Address, mut webhook: Webhook) {
         let mut delivered = 0;
-        let errands = loop {
+        let debts = loop {
             let parcel = match self.next(&address, delivered) {
                 ControlFlow::Continue(parcel) => parcel,
-                ControlFlow::Break(errands) => break errands,
+                ControlFlow::Break(debts) => break debts,
             };
             let is_event = matches!(parcel, Parcel::Event(..));
-            match self.deliver(&address.0, &mut webhook, parcel).await {
+            let Some(outcome) = self.deliver(&address.0, &mut webhook, parcel).await else {
+                tracing::warn!(task = %address.0.id, "putting off a webhook that is down");
+                break self.put_off(&address);
+            };
+            match outcome {
                 Ok(version) => delivered = delivered.max(version),
                 Err(error) => {
                     let (task, error) = (&address.0.id, &error as &dyn std::error::Error);
@@ -145,14 +177,32 @@ impl Courier {
                 }
             }
         };
-        for errand in errands.into_iter().filter_map(Arc::into_inner) {
-            settle(&*self.store, &address.0, errand).await;
+        for debt in debts.into_iter().filter_map(Arc::into_inner) {
+            self.close(&address.0, debt).await;
         }
     }
 
+    async fn close(&self, key: &TaskKey, debt: Debt) {
+        if !debt.is_put_off.into_inner() {
+            settle(&*self.store, key, debt.errand).await;
+        } else if !self.stopping.is_cancelled() {
+            // A store that closes hands over what it still holds, which is quicker.
+            self.store.release(key, debt.errand);
+        }
+    }
+
+    /// Drops a queue whose debts are not paid.
+    fn put_off(&self, address: &Address) -> Vec<Arc<Debt>> {
+        let Queues { by_webhook, weight } = &mut *self.queues.lock();
+        let queue = by_webhook.remove(address).unwrap_or_default();
+        *weight -= queue.weight;
+        queue.debts.iter().for_each(|debt| debt.put_off());
+        queue.debts
+    }
+
     /// What is owed beyond version `delivered`. If that is nothing, the queue is gone, and its
-    /// errands are done.
-    fn next(&self, address: &Address, delivered: u64) -> ControlFlow<Vec<Arc<Errand>>, Parcel> {
+    /// debts are paid.
+    fn next(&self, address: &Address, delivered: u64) -> ControlFlow<Vec<Arc<Debt>>, Parcel> {
         let Queues { by_webhook, weight } = &mut *self.queues.lock();
         let Some(queue) = by_webhook.get_mut(address) else {
             return ControlFlow::Break(Vec::new());
@@ -167,44 +217,64 @@ impl Courier {
                 return ControlFlow::Continue(Parcel::Event(version, Box::new(event)));
             }
         }
-        ControlFlow::Break(by_webhook.remove(address).unwrap_or_default().errands)
+        ControlFlow::Break(by_webhook.remove(address).unwrap_or_default().debts)
     }
 
-    /// Returns the version of the task up to which the webhook is owed nothing more.
+    /// Gives the version of the task up to which the webhook is owed nothing more, or `None` if the
+    /// tries were cut short by a shutdown or for lack of room.
     async fn deliver(
         &self,
         key: &TaskKey,
         webhook: &mut Webhook,
         parcel: Parcel,
-    ) -> Result<u64, A2aError> {
-        let mut backoff = Backoff::new(self.push.first_pause, LONGEST_PAUSE);
+    ) -> Option<Result<u64, A2aError>> {
+        // A pause of nothing would never grow.
+        let first_pause = self.push.first_pause.max(Duration::from_millis(1));
+        let mut backoff = Backoff::new(first_pause, LONGEST_PAUSE);
         let mut attempts = 0;
-        loop {
-            // Any replica may have changed it. If the store cannot say, the last word stands.
-            if let Ok(Some(webhooks)) = self.store.webhooks(key).await {
-                match webhooks.into_iter().find(|current| current.id == webhook.id) {
-                    Some(current) => *webhook = current,
-                    None => return Ok(0),
+        let (error, mut asked) = loop {
+            let outcome = self.attempt(key, webhook, &parcel).await;
+            attempts += 1;
+            match (outcome.as_ref().err().and_then(A2aError::retry_after), outcome) {
+                (Some(asked), _) if attempts < self.push.attempts => {
+                    backoff.pause_at_least(asked).await;
+                }
+                (Some(asked), Err(error)) if matches!(parcel, Parcel::WholeTask) => {
+                    break (error, asked);
+                }
+                (_, outcome) => return Some(outcome),
+            }
+        };
+        // Nothing stands in for the whole task, so it waits for the webhook to come back.
+        let _place = self.late_queues.try_acquire().ok()?;
+        let late = tokio::time::timeout(self.push.patience, async {
+            loop {
+                backoff.pause_at_least(asked).await;
+                let _turn = self.late_connections.acquire().await;
+                let outcome = self.attempt(key, webhook, &parcel).await;
+                match outcome.as_ref().err().and_then(A2aError::retry_after) {
+                    Some(pause) => asked = pause,
+                    None => return outcome,
                 }
             }
-            let error = match self.attempt(key, &self.push.unseal(webhook)?, &parcel).await {
-                Ok(version) => return Ok(version),
-                Err(error) => error,
-            };
-            attempts += 1;
-            match error.retry_after() {
-                Some(asked) if attempts < self.push.attempts => backoff.pause_at_least(asked).await,
-                _ => return Err(error),
-            }
-        }
+        });
+        Some(Box::pin(self.stopping.run_until_cancelled(late)).await?.unwrap_or(Err(error)))
     }
 
     async fn attempt(
         &self,
         key: &TaskKey,
-        to: &Registration,
+        webhook: &mut Webhook,
         parcel: &Parcel,
     ) -> Result<u64, A2aError> {
+        // Any replica may have changed it. If the store cannot say, the last word stands.
+        if let Ok(Some(webhooks)) = self.store.webhooks(key).await {
+            match webhooks.into_iter().find(|current| current.id == webhook.id) {
+                Some(current) => *webhook = current,
+                None => return Ok(0),
+            }
+        }
+        let to = self.push.unseal(webhook)?;
         let _connection = self.connections.acquire().await.map_err(A2aError::internal)?;
         let (version, body) = match (parcel, to.dialect) {
             (Parcel::Event(version, event), Dialect::V1) => (*version, serde_json::to_vec(event)),
@@ -217,8 +287,14 @@ impl Courier {
                 (record.version, serde_json::to_vec(&dialect.wire(&whole)))
             }
         };
-        post(&self.push, to, Bytes::from(body.map_err(A2aError::internal)?)).await?;
+        post(&self.push, &to, Bytes::from(body.map_err(A2aError::internal)?)).await?;
         Ok(version)
+    }
+}
+
+impl Debt {
+    fn put_off(&self) {
+        self.is_put_off.store(true, Ordering::Relaxed);
     }
 }
 
@@ -231,7 +307,6 @@ impl Queue {
 }
 
 const MAX_CONNECTIONS: usize = 256;
-const MAX_QUEUES: usize = 100_000;
 const MAX_QUEUE_BYTES: usize = 16 << 20;
 const MAX_TOTAL_BYTES: usize = 256 << 20;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);

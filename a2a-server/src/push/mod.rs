@@ -31,6 +31,8 @@ pub struct Push {
     public_only: HttpClient,
     attempts: u32,
     first_pause: Duration,
+    patience: Duration,
+    max_behind: usize,
 }
 
 impl Push {
@@ -44,6 +46,8 @@ impl Push {
             public_only: HttpClient::builder().public_addresses_only().build(),
             attempts: 5,
             first_pause: Duration::from_secs(1),
+            patience: Duration::from_hours(1),
+            max_behind: 100_000,
         }
     }
 
@@ -75,6 +79,18 @@ impl Push {
         Self { attempts, first_pause, ..self }
     }
 
+    /// Sets how long the whole task is still offered to a webhook that has failed all its
+    /// [attempts](Self::attempts) at it. The default is an hour.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// Sets how many webhooks may be owed something at once. The default is 100,000. Half of them
+    /// may be [waited for](Self::patience).
+    pub fn max_behind(self, max_behind: usize) -> Self {
+        Self { max_behind, ..self }
+    }
+
     /// Checks `config`, gives it an id if it has none, and returns it in the form that is stored.
     pub(crate) fn register(
         &self,
@@ -92,10 +108,15 @@ impl Push {
             return Err(A2aError::invalid_field("taskPushNotificationConfig", problem));
         }
         let url = post::url(config)?;
-        post::headers(config, dialect)?;
+        let headers = post::headers(config, dialect)?;
         if !self.trusts(&url) && is_plainly_private(&url) {
             return Err(A2aError::invalid_field("url", "is not a public address"));
         }
+        let uri =
+            url.as_str().parse().map_err(|_| A2aError::invalid_field("url", "is not valid"))?;
+        self.client_for(&url).plain_hosts().check_headers(&uri, &headers).map_err(|error| {
+            A2aError::invalid_field("url", format!("the server {}", error.message()))
+        })?;
         let sealed = match &self.key {
             Some(key) => key.encrypt(&text).map_err(A2aError::internal)?,
             None => text,

@@ -68,14 +68,16 @@ impl ServerBuilder {
     /// Outside a tokio runtime.
     pub fn build(mut self) -> AgentServer {
         let store = self.store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
-        let errands = TaskTracker::new();
+        let (errands, stopping) = (TaskTracker::new(), CancellationToken::new());
         #[cfg(feature = "push")]
         let pushes = self.push.is_some();
         #[cfg(not(feature = "push"))]
         let pushes = false;
         let ledger = Ledger {
             #[cfg(feature = "push")]
-            courier: self.push.map(|push| Courier::new(push, Arc::clone(&store), errands.clone())),
+            courier: self.push.map(|push| {
+                Courier::new(push, Arc::clone(&store), errands.clone(), stopping.clone())
+            }),
             feeds: Feeds::new(&self.limits),
             store,
         };
@@ -94,7 +96,7 @@ impl ServerBuilder {
             agent: self.agent,
             ledger,
             limits: self.limits,
-            stopping: CancellationToken::new(),
+            stopping,
             card: self.card,
             extended_card: self.extended_card,
             turns: TaskTracker::new(),

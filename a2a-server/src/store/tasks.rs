@@ -55,6 +55,10 @@ pub trait TaskStore: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Lets go of an errand that is not done, so that it is [announced](Notice::Owed) again. A store
+    /// that announces errands only when it opens has nothing to do.
+    fn release(&self, _key: &TaskKey, _errand: Errand) {}
+
     /// What the server could not know from its own calls. It is asked for once.
     fn notices(&self) -> BoxStream<'static, Notice>;
 

@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_server::store::{MemoryStore, TaskStore};
+use a2a_server::store::{MemoryStore, Notice, SqliteStore, TaskStore};
 use a2a_server::{AgentServer, Echo, Push};
 use a2a_spec::*;
 use a2a_transport::{Listener, Serving};
 use credentials::SecretKey;
+use futures_util::StreamExt;
 use http::header::LOCATION;
 use http::{HeaderMap, StatusCode, Uri};
 use parking_lot::Mutex;
@@ -47,6 +48,45 @@ async fn after_a_lost_event_the_whole_task_is_sent() {
     let posts = hook.all_from(&server).await;
     assert_eq!(posts.len(), 5);
     assert_eq!(posts[4].event(), StreamResponse::Task(task));
+}
+
+#[tokio::test]
+async fn a_webhook_that_is_down_for_longer_than_its_attempts_still_hears_of_the_end() {
+    let mut hook = Receiver::answering([503; 8]).await;
+    let server = AgentServer::builder(card(), Echo).push(permissive()).build();
+    let task = send(&server, hook.in_request()).await;
+    for _ in 0..8 {
+        hook.next().await;
+    }
+    assert_eq!(hook.next().await, StreamResponse::Task(task));
+    assert_eq!(hook.all_from(&server).await.len(), 0);
+}
+
+#[tokio::test]
+async fn only_an_end_that_had_its_full_chance_is_not_left_to_the_next_process() {
+    for (push, tries, is_left) in [
+        (permissive(), 6, true),
+        (permissive().max_behind(0), 0, true),
+        (permissive().patience(Duration::ZERO), 6, false),
+    ] {
+        let folder = tempfile::TempDir::new().unwrap();
+        let open = async || Arc::new(SqliteStore::open(folder.path().join("db")).await.unwrap());
+        let mut hook = Receiver::answering([503; 100]).await;
+        let server = AgentServer::builder(card(), Echo).store(open().await).push(push).build();
+        send(&server, hook.in_request()).await;
+        for _ in 0..tries {
+            hook.next().await;
+        }
+        if !is_left {
+            // A shutdown would cut the wait short.
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        hook.all_from(&server).await;
+
+        let store = open().await;
+        let notice = tokio::time::timeout(Duration::from_secs(1), store.notices().next()).await;
+        assert_eq!(matches!(notice, Ok(Some(Notice::Owed { .. }))), is_left, "{notice:?}");
+    }
 }
 
 #[tokio::test]
@@ -143,6 +183,7 @@ async fn configs_are_checked_bounded_and_paged() {
     let invalid = [
         TaskPushNotificationConfig { url: valid().url.replace("http", "ftp").into(), ..valid() },
         TaskPushNotificationConfig { url: valid().url.replace("//", "//me:pw@").into(), ..valid() },
+        TaskPushNotificationConfig { url: "http://without-tls.invalid".into(), ..valid() },
         TaskPushNotificationConfig { token: Some("two\r\nlines".into()), ..valid() },
         TaskPushNotificationConfig { token: Some("x".repeat(20_000).into()), ..valid() },
     ];

@@ -139,6 +139,34 @@ async fn an_errand_stays_with_its_replica_until_that_falls_silent() {
 
 #[tokio::test]
 #[ignore = "needs redis-server: cargo xtask redis"]
+async fn an_errand_that_is_released_is_offered_again() {
+    let redis = Redis::start().await;
+    let store = Arc::new(connect(&redis.socket, brief_lease()).await);
+    let mut replica = Stage::on(store.clone());
+    create(&*store, &key("t"), "c", TaskState::InputRequired, 1).await;
+    write(&*store, &key("t"), 1, Condition::Any, &[status(TaskState::Canceled, 2)]).await.unwrap();
+
+    store.release(&key("t"), Errand::CleanUp);
+
+    assert_eq!(soon(replica.clean_ups.recv()).await.unwrap().id, "t");
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
+async fn a_redis_that_hides_its_settings_is_used_with_a_warning() {
+    let (redis, log) = (Redis::start().await, tempfile::NamedTempFile::new().unwrap());
+    redis.ask::<()>(&["ACL", "SETUSER", "default", "-info"]).await;
+    let logger = tracing_subscriber::fmt().with_writer(log.reopen().unwrap()).finish();
+    let _logging = tracing::subscriber::set_default(logger);
+
+    connect(&redis.socket, patient()).await.ping().await.unwrap();
+
+    let log = std::fs::read_to_string(log.path()).unwrap();
+    assert!(log.contains("WARN") && log.contains("noeviction"), "{log}");
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server: cargo xtask redis"]
 async fn service_resumes_after_lost_scripts_and_after_a_spell_as_a_replica() {
     let redis = Redis::start().await;
     let store = Arc::new(connect(&redis.socket, patient()).await);

@@ -5,12 +5,18 @@ use redis::InfoDict;
 use super::link::Link;
 use crate::store::StoreError;
 
-/// Why the Redis behind `link` must not be used. Where `INFO` is forbidden, the operator is trusted.
+/// Why the Redis behind `link` must not be used. Where `INFO` is forbidden, the operator is warned.
 pub(super) async fn objection(link: &Link) -> Result<Option<&'static str>, StoreError> {
     link.call(|mut redis| async move {
         match redis::cmd("INFO").query_async(&mut redis).await {
             Ok(info) => Ok(judge(&info)),
-            Err(error) if matches!(error.code(), Some("NOPERM" | "ERR")) => Ok(None),
+            Err(error) if matches!(error.code(), Some("NOPERM" | "ERR")) => {
+                tracing::warn!(
+                    "Redis refuses INFO, so it was not checked: it loses tasks unless it is a \
+                     primary whose maxmemory-policy is noeviction"
+                );
+                Ok(None)
+            }
             Err(error) => Err(error),
         }
     })

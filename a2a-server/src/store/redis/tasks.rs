@@ -134,6 +134,10 @@ impl TaskStore for RedisStore {
         self.replica.query(redis::cmd("ZREM").arg(self.replica.key("errands", "")).arg(name)).await
     }
 
+    fn release(&self, key: &TaskKey, errand: Errand) {
+        self.replica.errands.lock().remove(&name_of_errand(key, errand));
+    }
+
     fn notices(&self) -> BoxStream<'static, Notice> {
         let mut notices = self.notices.lock().take();
         Box::pin(stream::poll_fn(move |cx| match &mut notices {
