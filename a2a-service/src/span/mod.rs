@@ -1,6 +1,6 @@
 //! The spans of a turn. Without an exporter they record nothing and pass the trace on as it came.
 
-#[cfg(feature = "otlp")]
+#[cfg(any(test, feature = "otlp"))]
 mod otlp;
 
 use std::sync::Arc;
