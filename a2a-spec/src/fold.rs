@@ -1,8 +1,10 @@
 //! From a task's events to the task, the same way on clients, servers and stores.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use crate::{Artifact, ArtifactId, Message, Metadata, StreamResponse, Task, TaskState, TaskStatus};
+use crate::{
+    Artifact, ArtifactId, Message, Metadata, StreamResponse, Task, TaskState, TaskStatus, Text,
+};
 
 /// A task that is being built from its events. An event costs the same however large the task is.
 ///
@@ -20,8 +22,8 @@ use crate::{Artifact, ArtifactId, Message, Metadata, StreamResponse, Task, TaskS
 #[derive(Clone, Debug, Default)]
 pub struct TaskFold {
     task: Task,
-    /// Positions of the artifacts after the first [`SCANNED`].
-    positions: Option<HashMap<ArtifactId, usize>>,
+    /// Most tasks never need any.
+    indexes: Option<Box<Indexes>>,
 }
 
 impl TaskFold {
@@ -29,8 +31,9 @@ impl TaskFold {
     pub fn new(task: Task) -> Self {
         let indexed = task.artifacts.iter().enumerate().skip(SCANNED);
         let indexed = indexed.map(|(at, artifact)| (artifact.artifact_id.clone(), at));
-        let positions = (task.artifacts.len() > SCANNED).then(|| indexed.collect());
-        Self { task, positions }
+        let indexes = (task.artifacts.len() > SCANNED)
+            .then(|| Box::new(Indexes { positions: indexed.collect(), ..Indexes::default() }));
+        Self { task, indexes }
     }
 
     /// Tells whether a server may record `event`. Clients take whatever they are sent.
@@ -111,25 +114,28 @@ impl TaskFold {
         let Some(position) = self.position(&artifact.artifact_id) else {
             let position = self.task.artifacts.len();
             if position >= SCANNED {
-                self.positions
-                    .get_or_insert_default()
-                    .insert(artifact.artifact_id.clone(), position);
+                let positions = &mut self.indexes.get_or_insert_default().positions;
+                positions.insert(artifact.artifact_id.clone(), position);
             }
             return push_lean(&mut self.task.artifacts, artifact);
         };
         let stored = &mut self.task.artifacts[position];
         if !append {
             *stored = artifact;
+            if let Some(indexes) = &mut self.indexes {
+                indexes.extensions.remove(&position);
+            }
             return;
         }
         stored.parts.extend(artifact.parts);
         stored.metadata.merge(&artifact.metadata);
         stored.name = artifact.name.or(stored.name.take());
         stored.description = artifact.description.or(stored.description.take());
-        for uri in artifact.extensions {
-            if !stored.extensions.contains(&uri) {
-                stored.extensions.push(uri);
-            }
+        if !artifact.extensions.is_empty() && artifact.extensions != stored.extensions {
+            let known = self.indexes.get_or_insert_default().extensions.entry(position);
+            let known = known.or_insert_with(|| stored.extensions.iter().cloned().collect());
+            let unknown = artifact.extensions.into_iter().filter(|uri| known.insert(uri.clone()));
+            stored.extensions.extend(unknown);
         }
     }
 
@@ -137,7 +143,7 @@ impl TaskFold {
         let mut scanned = self.task.artifacts.iter().take(SCANNED);
         scanned
             .position(|artifact| artifact.artifact_id == *id)
-            .or_else(|| self.positions.as_ref()?.get(id).copied())
+            .or_else(|| self.indexes.as_ref()?.positions.get(id).copied())
     }
 }
 
@@ -145,6 +151,14 @@ impl From<Task> for TaskFold {
     fn from(task: Task) -> Self {
         Self::new(task)
     }
+}
+
+#[derive(Clone, Debug, Default)]
+struct Indexes {
+    /// Of the artifacts after the first [`SCANNED`].
+    positions: HashMap<ArtifactId, usize>,
+    /// By position, those of each artifact to which a chunk has brought other ones.
+    extensions: HashMap<usize, HashSet<Text>>,
 }
 
 /// Why a server must not record an event.

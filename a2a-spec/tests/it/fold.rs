@@ -24,6 +24,24 @@ fn status(state: TaskState, text: &str) -> StreamResponse {
     read(&json!({ "statusUpdate": { "status": status, "metadata": { text: true } } }))
 }
 
+/// With a scan for each extension, this would take hours.
+#[test]
+fn extensions_join_once_however_many_there_are() {
+    let mut fold = TaskFold::default();
+    let mut apply = |uris: std::ops::Range<u32>, append| {
+        let extensions = uris.map(|uri| uri.to_string().into()).collect();
+        let artifact = Artifact { extensions, ..Artifact::with_id("a", []) };
+        let update = TaskArtifactUpdateEvent { artifact, append, ..Default::default() };
+        fold.apply(StreamResponse::ArtifactUpdate(update));
+        fold.task().artifacts[0].extensions.len()
+    };
+    assert_eq!(apply(0..200_000, false), 200_000);
+    assert_eq!(apply(100_000..300_000, true), 300_000);
+    assert_eq!((0..50_000).map(|at| apply(at..at + 1, true)).max(), Some(300_000));
+    assert_eq!(apply(0..1, false), 1);
+    assert_eq!(apply(0..3, true), 3);
+}
+
 #[test]
 fn appending_extends_parts_and_merges_the_rest() {
     let mut fold = TaskFold::default();
