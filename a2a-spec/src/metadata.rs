@@ -16,7 +16,7 @@ use crate::{Json, Text};
 #[derive(Clone, Default)]
 pub struct Metadata(Option<Arc<Entries>>);
 
-type Entries = IndexMap<Text, Json, foldhash::fast::RandomState>;
+type Entries = IndexMap<Text, Json>;
 
 impl Metadata {
     /// An object without entries.

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_spec::Text;
-use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::{Admission, Lock, StoreError, Window};
 
 #[derive(Default)]
-pub(super) struct Locks(Arc<Mutex<HashSet<Text, RandomState>>>);
+pub(super) struct Locks(Arc<Mutex<HashSet<Text>>>);
 
 impl Locks {
     pub(super) fn try_lock(&self, key: &str) -> Option<Lock> {
@@ -75,7 +74,7 @@ impl Counter {
 
 /// A bounded map whose entries expire. They are swept out whenever it has doubled in size.
 pub(super) struct Expiring<V> {
-    entries: HashMap<Box<str>, (V, Option<Instant>), RandomState>,
+    entries: HashMap<Box<str>, (V, Option<Instant>)>,
     sweep_at: usize,
     swept: Instant,
 }
@@ -88,14 +87,18 @@ impl<V> Expiring<V> {
 
     pub(super) fn insert(&mut self, key: &str, value: V, ttl: Duration) -> Result<(), StoreError> {
         let now = Instant::now();
-        let is_full = |entries: &HashMap<_, _, _>| entries.len() >= MAX_KEYS;
+        if let Some(entry) = self.entries.get_mut(key) {
+            *entry = (value, now.checked_add(ttl));
+            return Ok(());
+        }
+        let is_full = |entries: &HashMap<_, _>| entries.len() >= MAX_KEYS;
         if self.entries.len() >= self.sweep_at
             || is_full(&self.entries) && now - self.swept > Duration::from_secs(1)
         {
             self.entries.retain(|_, (_, expiry)| expiry.is_none_or(|expiry| now < expiry));
             (self.sweep_at, self.swept) = (FIRST_SWEEP.max(self.entries.len() * 2), now);
         }
-        if is_full(&self.entries) && !self.entries.contains_key(key) {
+        if is_full(&self.entries) {
             return Err(StoreError::Full("it holds 1,000,000 keys of shared state"));
         }
         self.entries.insert(key.into(), (value, now.checked_add(ttl)));
@@ -110,7 +113,7 @@ impl<V> Expiring<V> {
 
 impl<V> Default for Expiring<V> {
     fn default() -> Self {
-        Self { entries: HashMap::default(), sweep_at: FIRST_SWEEP, swept: Instant::now() }
+        Self { entries: HashMap::new(), sweep_at: FIRST_SWEEP, swept: Instant::now() }
     }
 }
 

@@ -2,20 +2,22 @@
 
 use std::collections::hash_map::Entry as Slot;
 use std::collections::{BTreeSet, HashMap};
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Bound;
 
 use a2a_spec::{TaskId, TaskState};
-use foldhash::{fast, quality};
+use foldhash::fast;
 
 use super::entry::View;
 use crate::store::{Owner, Position, Query};
 
-/// Each owner's tasks by context, state and position, so that a page and its total need no scan.
+/// Each owner's tasks by context, state and position, so that a page needs no scan. Nor does its
+/// total, unless it leaves out tasks for their age.
 #[derive(Default)]
 pub(super) struct Index {
     owners: HashMap<Owner, Shelf, fast::RandomState>,
-    contexts: quality::RandomState,
+    /// SipHash, since callers choose the ids.
+    contexts: RandomState,
 }
 
 #[derive(Default)]
@@ -113,10 +115,8 @@ impl Rankings {
             if query.state.is_some_and(|wanted| wanted != *state) {
                 continue;
             }
-            total += match query.since {
-                i64::MIN => ranking.len(),
-                _ => ranking.range(&oldest..).count(),
-            };
+            let is_whole = ranking.first().is_some_and(|first| *first >= oldest);
+            total += if is_whole { ranking.len() } else { ranking.range(&oldest..).count() };
             let newest_first = ranking.range((Bound::Unbounded, before)).rev();
             page.extend(newest_first.take_while(|it| it.micros >= query.since).take(most));
         }

@@ -1,4 +1,4 @@
-//! A page of tasks, at a cost that does not depend on how many others there are.
+//! A page of tasks, read from indexes. The total of a context or of recent tasks is counted there.
 
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
