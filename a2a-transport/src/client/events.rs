@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use a2a_spec::{A2aError, Delivery, ErrorKind, EventStream, OnActivity, StreamResponse, TaskId};
 use futures_util::{Stream, StreamExt};
 use pin_project_lite::pin_project;
-use tokio::time::{Sleep, sleep_until};
+use tokio::time::{Sleep, sleep_until, timeout};
 
 use super::invalid_reply;
 
@@ -20,11 +20,14 @@ pub(super) struct Watch {
     task: Option<TaskId>,
     heard: Arc<AtomicBool>,
     had_event: bool,
+    /// Whether the latest event is one after which agents end their stream.
+    is_settled: bool,
 }
 
 impl Watch {
     pub(super) fn new(idle: Duration, deadline: Option<Instant>, task: Option<TaskId>) -> Self {
-        Self { idle, deadline, task, heard: Arc::new(AtomicBool::new(true)), had_event: false }
+        let heard = Arc::new(AtomicBool::new(true));
+        Self { idle, deadline, task, heard, had_event: false, is_settled: false }
     }
 
     /// What the binding calls on each sign of life.
@@ -47,7 +50,11 @@ impl Watch {
     }
 
     fn check(&mut self, event: StreamResponse) -> Result<StreamResponse, A2aError> {
-        self.had_event = true;
+        let is_first = !std::mem::replace(&mut self.had_event, true);
+        self.is_settled = match &event {
+            StreamResponse::Message(_) => is_first,
+            update => update.state().is_some_and(|state| !state.is_active()),
+        };
         if self.is_overdue() {
             return Err(self.timed_out());
         }
@@ -95,6 +102,24 @@ pin_project! {
         watch: Watch,
         #[pin]
         timer: Option<Sleep>,
+    }
+
+    impl PinnedDrop for Guarded {
+        fn drop(this: Pin<&mut Self>) {
+            let this = this.project();
+            if let Some(events) = this.events.take().filter(|_| this.watch.is_settled) {
+                await_end(events);
+            }
+        }
+    }
+}
+
+/// Callers leave at the last event, and the end of the body may come a moment later. To hang up
+/// before that would cost the next call a new connection.
+fn await_end(mut events: EventStream) {
+    const PATIENCE: Duration = Duration::from_secs(1);
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn(async move { _ = timeout(PATIENCE, events.next()).await });
     }
 }
 

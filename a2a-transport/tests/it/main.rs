@@ -9,6 +9,7 @@ mod pages;
 mod pitfalls;
 mod replies;
 mod requests;
+mod reuse;
 mod silence;
 mod spans;
 mod sse;

@@ -20,7 +20,7 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use http::request::Parts;
 use http::{HeaderName, HeaderValue, Response};
-pub(crate) use peer::{Peer, answer, events_head};
+pub(crate) use peer::{Peer, answer, events_head, read_request};
 pub(crate) use puppet::puppet;
 use serde_json::Value;
 

@@ -50,7 +50,7 @@ impl Peer {
     }
 }
 
-async fn read_request(tcp: &mut BufReader<TcpStream>) -> String {
+pub(crate) async fn read_request(tcp: &mut BufReader<TcpStream>) -> String {
     let mut request = String::new();
     while tcp.read_line(&mut request).await.expect("a head") > "\r\n".len() {}
     let length = request.lines().find_map(|line| line.strip_prefix("content-length: "));
