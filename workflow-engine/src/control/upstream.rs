@@ -35,7 +35,10 @@ impl Upstream {
 
     /// The results of the step of this name, if it is selected and ran.
     pub fn get(&self, step_name: &str) -> Option<&StepResults> {
-        self.iter().find(|results| results.step_name == step_name)
+        match &self.0 {
+            Source::Window(board, step) => board.seen_from(*step, step_name),
+            Source::Listed(results) => results.iter().find(|it| it.step_name == step_name),
+        }
     }
 
     /// Every output of every selected task.
@@ -116,6 +119,11 @@ impl Board {
 
     pub(crate) fn upstream_of(self: &Arc<Self>, step: usize) -> Upstream {
         Upstream(Source::Window(Arc::clone(self), step))
+    }
+
+    fn seen_from(&self, step: usize, name: &str) -> Option<&StepResults> {
+        let (step, other) = (self.workflow.index(step)?, self.workflow.index_of(name)?);
+        self.get(other.get()).filter(|_| self.workflow.sees(step, other))
     }
 
     fn window(&self, step: usize) -> impl Iterator<Item = &StepResults> {

@@ -10,7 +10,7 @@ use a2a_spec::{AgentCard, Text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::graph::Lists;
+use super::graph::{Descent, Lists};
 use super::{ALL_ANCESTORS, Problems, Step, Workflow, agents, read};
 
 /// A workflow that has passed every check, with its edges resolved. Clones share it.
@@ -94,8 +94,22 @@ impl CheckedWorkflow {
         listed.iter().copied().chain(ancestors.into_iter().flatten())
     }
 
+    /// Whether `other` is in the [window](Self::window) of `index`.
+    pub fn sees(&self, index: StepIndex, other: StepIndex) -> bool {
+        let descent = || self.0.descent.get_or_init(|| Descent::new(&self.0.index));
+        let sees_all =
+            matches!(self.step(index).context_from.as_deref(), Some([it]) if it == ALL_ANCESTORS);
+        let known = sees_all.then(|| descent().leads(other.get(), index.get())).flatten();
+        known.unwrap_or_else(|| self.window(index).any(|step| step == other))
+    }
+
     pub(super) fn new(workflow: Workflow, index: Index) -> Self {
-        Self(Arc::new(Shared { workflow, index, by_name: OnceLock::new() }))
+        Self(Arc::new(Shared {
+            workflow,
+            index,
+            by_name: OnceLock::new(),
+            descent: OnceLock::new(),
+        }))
     }
 
     /// Breadth first, so nearest first.
@@ -171,6 +185,7 @@ struct Shared {
     workflow: Workflow,
     index: Index,
     by_name: OnceLock<HashMap<Text, StepIndex>>,
+    descent: OnceLock<Descent>,
 }
 
 #[derive(Debug)]

@@ -57,15 +57,14 @@ pub(super) struct Walk<'a> {
     index: &'a Index,
     /// The steps in the order in which the walk left them: without cycles, descendants first.
     order: Vec<usize>,
-    /// For each step, the stretch of `order` that was walked from it. The step itself ends it.
-    spans: Vec<(usize, usize)>,
+    spans: Descent,
     has_cycle: bool,
 }
 
 impl<'a> Walk<'a> {
     pub(super) fn new(index: &'a Index, mut on_cycle: impl FnMut(Cycle<'_>)) -> Self {
         let steps = index.targets.len();
-        let (order, spans) = (Vec::with_capacity(steps), vec![(0, 0); steps]);
+        let (order, spans) = (Vec::with_capacity(steps), Descent(vec![(0, 0); steps]));
         let mut walk = Self { index, order, spans, has_cycle: false };
         let mut marks = vec![Mark::New; steps];
         // The steps being walked from, and the next edge of each.
@@ -76,14 +75,14 @@ impl<'a> Walk<'a> {
             loop {
                 if let Some(step) = entering.take() {
                     marks[step] = Mark::OnTrail(trail.len());
-                    walk.spans[step].0 = walk.order.len();
+                    walk.spans.0[step].0 = walk.order.len();
                     trail.push(step);
                     edges.push(0..index.targets.of(step).len());
                 }
                 let Some(&step) = trail.last() else { break };
                 let Some(edge) = edges.last_mut().and_then(Iterator::next) else {
                     marks[step] = Mark::Left;
-                    walk.spans[step].1 = walk.order.len();
+                    walk.spans.0[step].1 = walk.order.len();
                     walk.order.extend(trail.pop());
                     edges.pop();
                     continue;
@@ -114,11 +113,12 @@ impl<'a> Walk<'a> {
     pub(super) fn unreachable(&self, pairs: impl Iterator<Item = (usize, usize)>) -> Vec<usize> {
         let (mut unreachable, mut open) = (Vec::new(), Vec::new());
         for (pair, (from, to)) in pairs.enumerate().filter(|_| !self.has_cycle) {
-            let ((first, high), low) = (self.spans[from], self.rank(to));
-            if low >= high {
-                unreachable.push(pair);
-            } else if low < first && !self.is_parent(from, to) {
-                open.push(Question { high, low, pair });
+            match self.spans.leads(from, to) {
+                Some(false) => unreachable.push(pair),
+                None if !self.is_parent(from, to) => {
+                    open.push(Question { high: self.rank(from), low: self.rank(to), pair });
+                }
+                Some(true) | None => {}
             }
         }
         open.sort_unstable_by_key(|question| question.high);
@@ -156,7 +156,23 @@ impl<'a> Walk<'a> {
     }
 
     fn rank(&self, step: usize) -> usize {
-        self.spans[step].1
+        self.spans.0[step].1
+    }
+}
+
+/// For each step, the stretch of a [`Walk`]'s order that was walked from it. The step ends it.
+#[derive(Debug)]
+pub(super) struct Descent(Vec<(usize, usize)>);
+
+impl Descent {
+    pub(super) fn new(index: &Index) -> Self {
+        Walk::new(index, |_| {}).spans
+    }
+
+    /// Whether edges lead from one step to the other, where the walk alone tells.
+    pub(super) fn leads(&self, from: usize, to: usize) -> Option<bool> {
+        let ((first, high), (_, low)) = (self.0[from], self.0[to]);
+        (low >= first).then_some(low < high)
     }
 }
 

@@ -39,6 +39,10 @@ proptest! {
         for step in workflow.indices() {
             prop_assert_eq!(positions(workflow.predecessors(step)), parents(&edges, step.get()));
             prop_assert_eq!(positions(&Vec::from_iter(workflow.window(step))), ancestors(&edges, step.get()));
+            let mut ancestors = ancestors(&edges, step.get());
+            ancestors.sort_unstable();
+            let seen = workflow.indices().filter(|other| workflow.sees(step, *other));
+            prop_assert_eq!(positions(&Vec::from_iter(seen)), ancestors);
         }
     }
 
