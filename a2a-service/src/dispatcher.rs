@@ -1,12 +1,14 @@
 //! Decides where each event goes, without I/O.
 
+use a2a_files::same_word;
 use a2a_spec::{TaskState, Text};
 
 use crate::config::{Profile, RouteConfig};
 use crate::event::{NormalizedEvent, Party};
 use crate::object::Object;
 
-/// A pure function of event, task and route config. Names match in any letter case.
+/// A pure function of event, task and route config. Types and states match in any letter case,
+/// with or without `_` and `-`.
 #[derive(Clone, Debug)]
 pub struct RouteDispatcher {
     profile: Profile,
@@ -58,8 +60,7 @@ impl RouteDispatcher {
         let rules = &self.profile.remote_agent;
         let mapped = || {
             let mut entries = rules.frame_type_map.iter();
-            entries
-                .find_map(|(kind, frame)| kind.eq_ignore_ascii_case(event.kind()).then_some(frame))
+            entries.find_map(|(kind, frame)| same_word(kind, event.kind()).then_some(frame))
         };
         let frame_type = event.frame_type.as_ref().or_else(mapped);
         if has(&rules.terminal_frame_types, frame_type.unwrap_or(&rules.default_frame_type)) {
@@ -107,7 +108,7 @@ pub(crate) fn state_name(state: TaskState) -> &'static str {
 }
 
 fn has(names: &[Text], wanted: &str) -> bool {
-    names.iter().any(|name| name.eq_ignore_ascii_case(wanted))
+    names.iter().any(|name| same_word(name, wanted))
 }
 
 #[cfg(test)]
@@ -131,7 +132,7 @@ mod tests {
     #[test]
     fn a_request_reaches_a_remote_only_while_that_remote_waits() {
         let request = NormalizedEvent::new(Party::Requester, Event::new("request"));
-        let only_auth = "default_profile: {requester: {suspended_states: [auth_required]}}";
+        let only_auth = "default_profile: {requester: {suspended_states: [auth-required]}}";
         for (yaml, state, waiting, expected) in [
             ("{}", TaskState::InputRequired, Some("travel"), remote("travel")),
             ("{}", TaskState::AuthRequired, Some("travel"), remote("travel")),
@@ -171,6 +172,12 @@ mod tests {
             ("{}", "FAILED", Target::LocalAgent),
             ("{}", "INPUT_REQUIRED", Target::Requester),
             ("{}", "artifact", Target::Requester),
+            ("{terminal_frame_types: [control-completed]}", "COMPLETED", Target::LocalAgent),
+            (
+                "{frame_type_map: {inputRequired: ControlFailed}}",
+                "INPUT_REQUIRED",
+                Target::LocalAgent,
+            ),
             ("{terminal_frame_types: [DATA]}", "artifact", Target::LocalAgent),
             ("{terminal_frame_types: [DATA]}", "COMPLETED", Target::Requester),
             ("{frame_type_map: {WORKING: CONTROL_FAILED}}", "WORKING", Target::LocalAgent),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use a2a_files::{Problem, Problems, path};
+use a2a_files::{Problem, Problems, Segment, near_miss, path, same_word};
 use a2a_spec::{TaskState, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,30 +25,20 @@ pub struct RouteConfig {
 }
 
 impl RouteConfig {
-    /// Refuses a misspelt state, with which a remote's question would never get its answer.
-    pub(crate) fn check(&self) -> Result<(), Problems> {
-        use TaskState::*;
-        let known = [
-            InputRequired,
-            AuthRequired,
-            Submitted,
-            Working,
-            Completed,
-            Failed,
-            Canceled,
-            Rejected,
-        ]
-        .map(state_name);
-        let named = self.profiles.iter().map(|(name, it)| (path!["profiles", name], it));
+    /// Refuses misspellings, with which a question would never get its answer, or an agent its
+    /// result.
+    pub(crate) fn check(&self, agent_name: &str) -> Result<(), Problems> {
         let mut problems = Problems::new();
+        let named = self.profiles.iter().map(|(name, it)| (path!["profiles", name], it));
         for (place, profile) in named.chain([(path!["default_profile"], &self.default_profile)]) {
-            for (index, state) in profile.requester.suspended_states.iter().enumerate() {
-                if !known.iter().any(|known| known.eq_ignore_ascii_case(state)) {
-                    let at = [place.clone(), path!["requester", "suspended_states", index]];
-                    let problem = Problem::new("unknown_value", format!("unknown state `{state}`"));
-                    problems.push(problem.suggesting(state, known).at(at.concat()));
-                }
-            }
+            profile.check(|problem, at| problems.push(problem.at([place.clone(), at].concat())));
+        }
+        if let Some(meant) = self.profiles.keys().find(|name| same_word(name, agent_name))
+            && !self.profiles.contains_key(agent_name)
+        {
+            let problem = Problem::new("unknown_value", format!("the card is not named `{meant}`"));
+            let problem = problem.with_fix(format!("write `{agent_name}`"));
+            problems.push(problem.at(path!["profiles", meant]));
         }
         problems.or(())
     }
@@ -75,6 +65,49 @@ pub struct Profile {
     pub local_agent: LocalAgentRules,
     /// For remote agents' events.
     pub remote_agent: RemoteAgentRules,
+}
+
+impl Profile {
+    fn check(&self, mut report: impl FnMut(Problem, Vec<Segment>)) {
+        use TaskState::*;
+        let states = [
+            InputRequired,
+            AuthRequired,
+            Submitted,
+            Working,
+            Completed,
+            Failed,
+            Canceled,
+            Rejected,
+        ]
+        .map(state_name);
+        let mut expect = |what, word: &str, known: &[&str], at| {
+            if !known.iter().any(|known| same_word(known, word)) {
+                let problem = Problem::new("unknown_value", format!("unknown {what} `{word}`"));
+                report(problem.suggesting(word, known.iter().copied()), at);
+            }
+        };
+        for (index, state) in self.requester.suspended_states.iter().enumerate() {
+            expect("state", state, &states, path!["requester", "suspended_states", index]);
+        }
+
+        // A handler of the user's own may bring further types, so only near misses are refused.
+        let rules = &self.remote_agent;
+        let kinds = [&states[..], &["ARTIFACT"]].concat();
+        for kind in rules.frame_type_map.keys() {
+            if near_miss(kind, kinds.iter().copied()).is_some() {
+                expect("state", kind, &kinds, path!["remote_agent", "frame_type_map", &**kind]);
+            }
+        }
+        let frames = rules.frame_type_map.values().chain([&rules.default_frame_type]);
+        let frames = Vec::from_iter(frames.map(|frame| &**frame));
+        for (index, frame) in rules.terminal_frame_types.iter().enumerate() {
+            if near_miss(frame, frames.iter().copied()).is_some() {
+                let at = path!["remote_agent", "terminal_frame_types", index];
+                expect("frame type", frame, &frames, at);
+            }
+        }
+    }
 }
 
 /// How the caller's messages are routed.

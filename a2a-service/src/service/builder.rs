@@ -174,7 +174,7 @@ impl ServiceBuilder {
         let routes = Loaded::new(self.route_config.take(), self.config.routes.as_deref())?;
         let channels = Loaded::new(self.channels_config.take(), self.config.channels.as_deref())?;
         let channels = channels.check(|config| ChannelTable::new(config, &self.channels))?;
-        routes.check(RouteConfig::check)?;
+        routes.check(|config| config.check(&card.name))?;
         let dispatcher = RouteDispatcher::new(&routes.value, &card.name);
         self.connect_remotes()?;
         let local = self.local_agent(&dispatcher, &routes.value)?;

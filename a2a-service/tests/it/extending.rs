@@ -73,12 +73,17 @@ async fn a_wrong_config_stops_start_up_with_file_and_line() {
         let config = ServiceConfig::load(folder.path().join("service.yaml"))?;
         Ok(Service::builder(config).agent(Puppet::default()).build().await?)
     };
+    let rules = |rules: &str| format!("default_profile:\n  remote_agent: {{{rules}}}");
     build("r.yaml", "# nothing yet\r\n").await.unwrap();
+    build("r.yaml", &rules("terminal_frame_types: [control-completed, OURS]")).await.unwrap();
 
     for (name, text, line, cause) in [
         ("r.yaml", "handlers:\n  requester: our.Missing", 2, "our.Missing"),
         ("r.yaml", "profiles: {}\nmax_cascade_depth: deep", 2, "whole number"),
         ("r.yaml", "profiles:\n  p: {requester: {suspended_states: [input]}}", 2, "INPUT_REQUIRED"),
+        ("r.yaml", "profiles:\n  a2a service: {}", 2, "write `A2A Service`"),
+        ("r.yaml", &rules("terminal_frame_types: [CONTROL_COMPLETE]"), 2, "CONTROL_COMPLETED"),
+        ("r.yaml", &rules("frame_type_map: {COMPLETD: CONTROL_COMPLETED}"), 2, "`COMPLETED`"),
         ("c.yaml", "channels:\n  - name: web\n    class: Web", 3, "\"Web\""),
         ("c.yaml", "routes:\n  - path: /v1/x\n    channel: web", 3, "\"web\""),
         ("service.yaml", "remotes:\n  air: localhost:80", 2, "http://"),
