@@ -57,9 +57,14 @@ async fn enter(State(entries): State<Arc<Entries>>, request: Request) -> Respons
     if !custom::serves(&entries, request.uri().path()) {
         return entries.standard.clone().call(request).await.into_response();
     }
+    // Boxed, or every standard request would carry this far larger future.
+    Box::pin(enter_custom(&entries, request)).await
+}
+
+async fn enter_custom(entries: &Arc<Entries>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     match entries.standard.call_context(&head).await {
-        Ok(call) => custom::serve(&entries, call, head, body).await.into_response(),
+        Ok(call) => custom::serve(entries, call, head, body).await.into_response(),
         Err(error) => entries.turn_away(error),
     }
 }

@@ -163,5 +163,8 @@ fn request(
     depth: u32,
 ) -> Result<SendMessageRequest, JsonError> {
     message.metadata.insert(DEPTH_KEY, Json::encode(&depth)?);
-    Ok(SendMessageRequest::new(message.with_context(context)))
+    let mut request = SendMessageRequest::new(message.with_context(context));
+    // Or the first event would bring the whole message back.
+    request.configuration.history_length = Some(0);
+    Ok(request)
 }
