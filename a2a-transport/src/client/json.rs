@@ -80,7 +80,7 @@ impl Reading {
         if !head.status.is_success() {
             return Err(failure::from_http(head, body));
         }
-        if media::content_type(&head.headers) == Some("text/html") && !body.starts_with(b"{") {
+        if media::is(&head.headers, "text/html") && !body.starts_with(b"{") {
             return Err(invalid_reply("it is a web page"));
         }
         match operation {

@@ -163,7 +163,7 @@ pub(crate) fn from_http(head: &Parts, body: &[u8]) -> A2aError {
         Err(_) => Reported::from_json(&text),
     };
     if reported.report.reason.is_none() && reported.report.code.is_none() {
-        let is_plain = media::content_type(&head.headers) == Some("text/plain");
+        let is_plain = media::is(&head.headers, "text/plain");
         let said = if is_plain && reported.message.is_empty() { &*text } else { &reported.message };
         reported.message = describe(head.status, &head.headers, said.trim());
     }

@@ -26,5 +26,5 @@ pub struct Event {
 
 /// Whether the headers announce `text/event-stream`.
 pub fn is_event_stream(headers: &HeaderMap) -> bool {
-    media::content_type(headers).is_some_and(|name| name.eq_ignore_ascii_case(media::EVENT_STREAM))
+    media::is(headers, media::EVENT_STREAM)
 }

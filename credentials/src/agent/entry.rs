@@ -61,10 +61,12 @@ impl<'t> Entry<'t, '_> {
         let method = self.text("method")?.unwrap_or("POST").trim().to_ascii_uppercase();
         let content_type = self.parse("content_type", "a media type")?;
         let content_type = content_type.unwrap_or(HeaderValue::from_static(JSON));
+        let media_type = content_type.to_str().unwrap_or_default().split(';').next();
+        let as_form = media_type.is_some_and(|name| name.trim().eq_ignore_ascii_case(FORM));
         Ok(PasswordLogin {
             url: self.url("login_url")?,
             method: Method::from_str(&method).map_err(|_| self.invalid("method", "a method"))?,
-            body: self.login_body(content_type == FORM)?,
+            body: self.login_body(as_form)?,
             content_type,
             token_field: self.text("token_field")?.unwrap_or("accessSession").into(),
             lifetime: self.lifetime()?,

@@ -35,7 +35,7 @@ async fn two_hundred_concurrent_calls_share_one_login_and_one_renewal() {
 
 #[tokio::test]
 async fn a_login_is_built_from_the_entry() {
-    let form = "application/x-www-form-urlencoded";
+    let form = "Application/X-WWW-Form-Urlencoded; charset=UTF-8";
     for (fields, method, content_type, body) in [
         (json!({}), "POST", "application/json", r#"{"username":"admin","password":"Admin@123"}"#),
         (
