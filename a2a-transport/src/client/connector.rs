@@ -85,10 +85,10 @@ impl Client {
         best.map(|(interface, _)| interface).ok_or_else(|| {
             let obstacles = interfaces.iter().filter_map(|it| self.protocol_of(it).err());
             let why = match Vec::from_iter(obstacles).join("; ") {
-                none if none.is_empty() => "its card lists no interface".into(),
+                none if none.is_empty() => "it lists none".into(),
                 obstacles => crate::failure::shortened(obstacles),
             };
-            unusable(format!("agent {:?} cannot be called: {why}", card.name))
+            unusable(format!("the card has no usable interface: {why}"))
         })
     }
 

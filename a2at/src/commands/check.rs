@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use a2a_files::{Document, Problems};
+use a2a_files::{Document, Problem, Problems};
+use a2a_spec::{AgentCard, Connector};
+use a2a_transport::Client;
 
 use crate::exit::{Exit, Outcome};
 use crate::host::PinnedFile;
@@ -32,6 +34,7 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let mut setup = args.agents.setup(&args.connect, &mut problems).await?;
     setup.policy = args.policy.as_deref().and_then(|path| PinnedFile::read(path, &mut problems));
     let checker = setup.checker(!args.agents.is_empty(), &mut problems);
+    problems.extend(setup.cards.iter().filter_map(obstacle));
     let mut failed = args.print(&problems)?;
     for path in &args.workflows {
         let (_, problems) = checker.check(Document::read(path));
@@ -42,6 +45,13 @@ pub(crate) async fn run(args: Args) -> Outcome {
         }
     }
     Ok(if failed { Exit::BadInput } else { Exit::Success })
+}
+
+/// Why `run` could not call the agent. Connecting opens no connection yet.
+fn obstacle(card: &AgentCard) -> Option<Problem> {
+    let error = Client::default().connect(card).err()?;
+    let problem = Problem::new("unusable_card", format!("agent `{}`: {error}", card.name));
+    Some(problem.with_fix("mend `supportedInterfaces` in its card"))
 }
 
 impl Args {

@@ -84,6 +84,26 @@ async fn a_broken_card_is_reported_with_the_workflows_problems() {
 }
 
 #[tokio::test]
+async fn check_refuses_the_cards_that_run_refuses() {
+    let project = Project::new(REPAIR, AGENTS).await;
+    for (binding, url, cause) in [
+        ("JSON RPC.", "http://127.0.0.1:1", "not a known binding"),
+        ("JSONRPC", "127.0.0.1:1/a2a", "URL"),
+    ] {
+        let interfaces = serde_json::json!([{ "protocolBinding": binding, "url": url }]);
+        let card = |name| serde_json::json!({ "name": name, "supportedInterfaces": interfaces });
+        project.write("cards.json", &serde_json::json!([card("Probe"), card("Fixer")]).to_string());
+        for command in [RUN, "check workflow.yaml --agents cards.json"] {
+            let refused = project.a2at(command).await.exits(2);
+            assert!(
+                refused.stderr.contains("Probe") && refused.stderr.contains(cause),
+                "{refused:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
 async fn check_finds_conditions_that_the_policy_does_not_cover() {
     let project = Project::new(REPAIR, AGENTS).await;
     project.write("policy.yaml", "routes: []");
