@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import resource
 import sys
 import time
 from typing import Any
@@ -68,12 +69,16 @@ async def main() -> None:
 
     await run()
     operations, cpu, wall = 0, time.process_time(), time.perf_counter()
-    while time.perf_counter() - wall < 1:
+    rounds: list[float] = []
+    while (start := time.perf_counter()) - wall < 1:
         operations += await run()
+        rounds.append(time.perf_counter() - start)
     cost = {
         "operations": operations,
         "cpu_seconds": time.process_time() - cpu,
         "wall_seconds": time.perf_counter() - wall,
+        "p99_seconds": sorted(rounds)[len(rounds) * 99 // 100],
+        "resident_kib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
     }
     print(json.dumps(cost), flush=True)
 

@@ -90,6 +90,9 @@ pub struct Cost {
     pub operations: u64,
     pub cpu_seconds: f64,
     pub wall_seconds: f64,
+    /// Of a round, which for the engine is a whole run.
+    pub p99_seconds: f64,
+    pub resident_kib: u64,
 }
 
 impl Cost {
@@ -108,27 +111,38 @@ where
 {
     repeat(lanes, Duration::from_millis(200), &round).await?;
     let (cpu, wall) = (cpu_time()?, Instant::now());
-    let operations = repeat(lanes, Duration::from_secs(1), &round).await?;
+    let mut rounds = repeat(lanes, Duration::from_secs(1), &round).await?;
+    let (cpu, wall) = (cpu_time()? - cpu, wall.elapsed());
+    rounds.sort_unstable();
     Ok(Cost {
-        operations,
-        cpu_seconds: (cpu_time()? - cpu).as_secs_f64(),
-        wall_seconds: wall.elapsed().as_secs_f64(),
+        operations: rounds.iter().map(|(_, operations)| operations).sum(),
+        cpu_seconds: cpu.as_secs_f64(),
+        wall_seconds: wall.as_secs_f64(),
+        p99_seconds: rounds[rounds.len() * 99 / 100].0.as_secs_f64(),
+        resident_kib: procfs::process::Process::myself()?.status()?.vmrss.unwrap_or_default(),
     })
 }
 
-async fn repeat<F>(lanes: usize, period: Duration, round: &impl Fn() -> F) -> anyhow::Result<u64>
+/// The time and the operations of each round.
+async fn repeat<F>(
+    lanes: usize,
+    period: Duration,
+    round: &impl Fn() -> F,
+) -> anyhow::Result<Vec<(Duration, u64)>>
 where
     F: Future<Output = anyhow::Result<u64>> + Send + 'static,
 {
     let end = Instant::now() + period;
     let lane = |_| async move {
-        let mut operations = 0;
-        while operations == 0 || Instant::now() < end {
-            operations += round().await?;
+        let (mut rounds, mut now) = (Vec::new(), Instant::now());
+        while rounds.is_empty() || now < end {
+            let operations = round().await?;
+            let start = std::mem::replace(&mut now, Instant::now());
+            rounds.push((now - start, operations));
         }
-        anyhow::Ok(operations)
+        anyhow::Ok(rounds)
     };
-    Ok(try_join_all((0..lanes).map(lane)).await?.into_iter().sum())
+    Ok(try_join_all((0..lanes).map(lane)).await?.concat())
 }
 
 fn cpu_time() -> anyhow::Result<Duration> {

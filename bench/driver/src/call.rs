@@ -9,8 +9,8 @@ use http_body_util::Full;
 use memchr::memmem;
 use prost::Message as _;
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -88,6 +88,30 @@ impl Call {
         self.check_content(reply).with_context(|| format!("a reply ends {:?}", shown()))
     }
 
+    /// Compares each echoed part with the one that was sent, which is too slow for every reply.
+    pub fn check_in_full(&self, reply: &[u8]) -> anyhow::Result<()> {
+        self.check(reply)?;
+        if self.bare || self.binding == Binding::Grpc {
+            return Ok(());
+        }
+        let text = str::from_utf8(reply)?;
+        let (documents, path, copies) = match self.shape {
+            Shape::Stream(chunks) => {
+                let events = text.lines().filter_map(|line| line.strip_prefix("data:"));
+                (events.collect(), "/artifactUpdate/artifact/parts/0", chunks)
+            }
+            Shape::Text | Shape::Data(_) => (vec![text], "/task/artifacts/0/parts/0", 1),
+        };
+        let (sent, mut echoes) = (serde_json::from_str(&self.part)?, 0);
+        for document in documents {
+            let document: Value = serde_json::from_str(document)?;
+            let echo = document.get("result").unwrap_or(&document).pointer(path);
+            echoes += usize::from(echo.is_some_and(|echo| holds(echo, &sent)));
+        }
+        ensure!(echoes == copies, "{echoes} of {copies} echoes equal what was sent");
+        Ok(())
+    }
+
     fn check_content(&self, reply: &[u8]) -> anyhow::Result<()> {
         if self.binding == Binding::Grpc {
             let reply = proto::SendMessageResponse::decode(reply.get(5..).context("no message")?)?;
@@ -132,6 +156,18 @@ impl Call {
     fn grpc_part(&self) -> proto::Part {
         let content = Some(proto::part::Content::Text(self.text.clone()));
         proto::Part { content, ..Default::default() }
+    }
+}
+
+/// Peers may add members, and spell 1 as 1.0.
+fn holds(echo: &Value, sent: &Value) -> bool {
+    match (echo, sent) {
+        (_, Value::Object(members)) => members.iter().all(|(name, sent)| holds(&echo[name], sent)),
+        (Value::Array(echo), Value::Array(sent)) => {
+            echo.len() == sent.len() && echo.iter().zip(sent).all(|(echo, sent)| holds(echo, sent))
+        }
+        (_, Value::Number(number)) => echo.as_f64() == number.as_f64(),
+        _ => echo == sent,
     }
 }
 

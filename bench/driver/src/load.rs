@@ -58,6 +58,11 @@ impl<'a> Lane<'a> {
         }
     }
 
+    pub async fn check_in_full(&mut self) -> anyhow::Result<()> {
+        let reply = self.send().await?.collect().await?;
+        self.call.check_in_full(&reply.to_bytes())
+    }
+
     async fn repeat(&mut self, more: impl Fn(usize) -> bool) -> anyhow::Result<Vec<Duration>> {
         let mut latencies = Vec::new();
         while latencies.is_empty() || more(latencies.len()) {

@@ -79,7 +79,8 @@ async fn compare(row: &Row, programs: &Programs, rounds: u8) -> anyhow::Result<(
 
     let cost = |at: usize| Some(medians.get(at)?.as_ref().ok()?.cost);
     let ours = cost(0).context("our own run failed")?;
-    let Some(best) = (1..=row.rivals.len()).filter_map(cost).min_by(f64::total_cmp) else {
+    let rivals = (1..=row.rivals.len()).filter_map(|at| Some((cost(at)?, contenders[at].name)));
+    let Some((best, rival)) = rivals.min_by(|left, right| left.0.total_cmp(&right.0)) else {
         println!("  no rival finished the work");
         return Ok(());
     };
@@ -88,7 +89,7 @@ async fn compare(row: &Row, programs: &Programs, rounds: u8) -> anyhow::Result<(
     // Differences and not their ratio, since ours may be nothing or less.
     let above = format!(", {:.2} against {:.2} above the floor", ours - floor, best - floor);
     let above = if row.above_floor { &*above } else { "" };
-    println!("  ratio {:.2}x{above}, target {:.2}x: {verdict}", best / ours, row.target);
+    println!("  ratio {:.2}x to {rival}{above}, target {:.2}x: {verdict}", best / ours, row.target);
     Ok(())
 }
 

@@ -66,14 +66,15 @@ impl Trial {
             }
             Self::Job { job, elapsed } => {
                 let job = programs.start(job, Core::Measured, url).await?;
-                let Cost { operations, cpu_seconds, wall_seconds } =
+                let Cost { operations, cpu_seconds, wall_seconds, p99_seconds, resident_kib } =
                     serde_json::from_str(&job.first_line)?;
                 let seconds = if *elapsed { wall_seconds } else { cpu_seconds };
                 let per_second = Some(operations as f64 / wall_seconds);
                 Ok(Sample {
                     cost: seconds * 1e6 / operations as f64,
                     per_second,
-                    ..Sample::default()
+                    p99: Some(Duration::from_secs_f64(p99_seconds)),
+                    resident_kib: Some(resident_kib as f64),
                 })
             }
             Self::Sum(trials) => {
@@ -105,6 +106,7 @@ impl fmt::Display for Sample {
 
 async fn cpu(server: &Process, call: &Call, lanes: usize) -> anyhow::Result<Sample> {
     let mut lanes = Lane::open(server, call, lanes).await?;
+    lanes[0].check_in_full().await?;
     let warming = Instant::now();
     load::repeat(&mut lanes, |_| warming.elapsed() < Duration::from_millis(300)).await?;
     let (cpu, start) = (server.cpu_seconds()?, Instant::now());

@@ -73,6 +73,8 @@ async fn echo(
         reply.extend_from_slice(completed);
         return Ok(Response::new(Either::Left(Full::from(reply))));
     }
+    // A copy, since the original keeps hyper from using its read buffer again.
+    let body = Bytes::copy_from_slice(&body);
     let chunks = stream::iter(std::iter::repeat_n(body, chunks)).then(move |chunk| async move {
         pace.before_chunk().await;
         chunk

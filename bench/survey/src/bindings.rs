@@ -1,16 +1,17 @@
-//! A send through each binding, with client and server in this process.
+//! A send and a stream through each binding, with client and server in this process.
 
 use std::sync::Arc;
 
 use a2a_server::{Agent, AgentServer, Echo};
 use a2a_spec::{
     A2aApi, AgentCard, AgentInterface, Binding, CallContext, Dialect, Json, Message, Part,
-    SendMessageRequest, SendMessageResponse, Task, TaskState,
+    SendMessageRequest, SendMessageResponse, Task, TaskFold, TaskState,
 };
 use a2a_transport::net::{HttpClient, Identity, ServerTls, TlsPolicy};
 use a2a_transport::{A2aService, Client, Listener, ListenerBuilder, Serving};
 use anyhow::{bail, ensure};
 use bench_common::Cost;
+use futures_util::TryStreamExt;
 
 use crate::Case;
 
@@ -18,6 +19,9 @@ pub fn cases() -> Vec<Case> {
     let name = |way| format!("send, N KiB of data, {way}");
     let over = |way, binding, dialect, tls| {
         Case::new(name(way), 10, move |kib| over_the_wire(binding, dialect, tls, kib))
+    };
+    let streamed = |way, binding| {
+        Case::new(format!("stream, N chunks, {way}"), 1000, move |chunks| stream(binding, chunks))
     };
     vec![
         Case::new(name("in process"), 10, async |kib| {
@@ -29,6 +33,9 @@ pub fn cases() -> Vec<Case> {
         over("gRPC", Binding::Grpc, Dialect::V1, false),
         over("JSON-RPC, TLS", Binding::JsonRpc, Dialect::V1, true),
         over("gRPC, TLS", Binding::Grpc, Dialect::V1, true),
+        streamed("JSON-RPC", Binding::JsonRpc),
+        streamed("REST", Binding::Rest),
+        streamed("gRPC", Binding::Grpc),
     ]
 }
 
@@ -86,4 +93,27 @@ async fn send_data(agent: Arc<dyn A2aApi>, kib: usize) -> anyhow::Result<Cost> {
         }
     })
     .await
+}
+
+async fn stream(binding: Binding, chunks: usize) -> anyhow::Result<Cost> {
+    let serving = serve(Listener::builder(), move |turn| crate::stores::echo(turn, chunks)).await?;
+    let agent = Client::default().connect_to(&AgentInterface::new(binding, serving.url()))?;
+    let cost = bench_common::measure(1, || {
+        let agent = agent.clone();
+        async move {
+            let request =
+                SendMessageRequest::new(Message::user([Part::text(bench_common::text())]));
+            let mut events = agent.send_streaming_message(CallContext::new(), request).await?;
+            let mut fold = TaskFold::default();
+            while let Some(event) = events.try_next().await? {
+                fold.apply(event);
+            }
+            ensure!(fold.task().status.state == TaskState::Completed);
+            ensure!(fold.task().artifacts[0].parts.len() == chunks);
+            Ok(1)
+        }
+    })
+    .await;
+    serving.shutdown().await;
+    cost
 }

@@ -50,7 +50,8 @@ async fn load(extension: &str, steps: usize) -> anyhow::Result<Cost> {
     .await
 }
 
-/// Every step may see all its ancestors. Each reads the nearest, and the last reads them all.
+/// Every step may see all its ancestors. Each reads the nearest and, by name, the farthest. The
+/// last reads them all.
 async fn run(steps: usize, journaled: bool) -> anyhow::Result<Cost> {
     let workflow = chain(steps, |name| match &*name {
         "s0" => Step::self_loop(name),
@@ -60,7 +61,8 @@ async fn run(steps: usize, journaled: bool) -> anyhow::Result<Cost> {
     let last = format!("s{}", steps - 1);
     let control = Arc::new(Callbacks::new().on_self_task(move |request: TaskRequest| {
         let wanted = if request.step_name == *last { steps } else { 1 };
-        let seen = request.workflow_input.upstream_results.outputs().take(wanted).count();
+        let upstream = request.workflow_input.upstream_results;
+        let seen = upstream.get("s0").map_or(0, |_| upstream.outputs().take(wanted).count());
         async move { Ok(TaskResult::success([Json::string(&seen.to_string())])) }
     }));
     let (client, folder) = (EngineClient::builder().build()?, bench_common::scratch()?);

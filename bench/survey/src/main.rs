@@ -3,9 +3,11 @@
 mod bindings;
 mod command_line;
 mod engine;
+mod servers;
 mod service;
 mod stores;
 mod templates;
+mod webhooks;
 
 use std::path::PathBuf;
 
@@ -26,13 +28,16 @@ struct Options {
 
 fn main() -> anyhow::Result<()> {
     let Options { filter, a2at } = Options::parse();
+    let a2at = std::path::absolute(a2at)?;
     let groups = [
         bindings::cases(),
         stores::cases(),
+        webhooks::cases(),
         service::cases(),
         engine::cases(),
         templates::cases(),
-        command_line::cases(&std::path::absolute(a2at)?),
+        command_line::cases(&a2at),
+        servers::cases(&a2at),
     ];
     let mut cases = Vec::from_iter(groups.into_iter().flatten());
     cases.retain(|case| case.name.contains(filter.as_deref().unwrap_or_default()));

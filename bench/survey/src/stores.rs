@@ -7,7 +7,8 @@ use std::time::Duration;
 use a2a_server::store::{MemoryStore, RedisStore, SqliteStore, TaskStore};
 use a2a_server::{AgentResult, AgentServer, Turn};
 use a2a_spec::{
-    A2aApi, Artifact, CallContext, GetTaskRequest, ListTasksRequest, Message, Part, Task, TaskState,
+    A2aApi, Artifact, CallContext, GetTaskRequest, ListTasksRequest, Message, Part, Task,
+    TaskState, Timestamp,
 };
 use anyhow::{Context, ensure};
 use bench_common::Cost;
@@ -31,6 +32,9 @@ pub fn cases() -> Vec<Case> {
             Case::new(name("one of N sends at once"), 10, move |n| on(kind, 1, n, send)),
             Case::new(name("send and get N chunks"), 1000, move |n| on(kind, n, n, send_and_get)),
             Case::new(name("three listings of N tasks"), 10_000, move |n| on(kind, 1, n, list)),
+            Case::new(name("list the newer half of N tasks"), 10_000, move |n| {
+                on(kind, 1, n, list_recent)
+            }),
         ]
     };
     [Kind::Memory, Kind::Sqlite, Kind::Redis].into_iter().flat_map(of).collect()
@@ -80,14 +84,36 @@ async fn send_and_get(agent: Arc<dyn A2aApi>, chunks: usize) -> anyhow::Result<C
 /// Lists the first page of all tasks, of those in one state, and of those in one conversation.
 async fn list(agent: Arc<dyn A2aApi>, tasks: usize) -> anyhow::Result<Cost> {
     let context_id = Some(ask(&*agent).await?.context_id);
-    let fill = stream::iter(1..tasks).map(Ok);
-    fill.try_for_each_concurrent(256, async |_| ask(&*agent).await.map(drop)).await?;
+    fill(&*agent, tasks - 1).await?;
     let all = ListTasksRequest::default;
-    let listings = [
+    let listings = vec![
         (all(), tasks),
         (ListTasksRequest { status: Some(TaskState::Completed), ..all() }, tasks),
         (ListTasksRequest { context_id, ..all() }, 1),
     ];
+    first_pages(agent, listings).await
+}
+
+async fn list_recent(agent: Arc<dyn A2aApi>, tasks: usize) -> anyhow::Result<Cost> {
+    fill(&*agent, tasks / 2).await?;
+    tokio::time::sleep(Duration::from_millis(2)).await;
+    let status_timestamp_after = Some(Timestamp::now());
+    tokio::time::sleep(Duration::from_millis(2)).await;
+    fill(&*agent, tasks / 2).await?;
+    let recent = ListTasksRequest { status_timestamp_after, ..Default::default() };
+    first_pages(agent, vec![(recent, tasks / 2)]).await
+}
+
+pub async fn fill(agent: &dyn A2aApi, tasks: usize) -> anyhow::Result<()> {
+    let each = stream::iter(0..tasks).map(Ok);
+    each.try_for_each_concurrent(256, async |_| ask(agent).await.map(drop)).await
+}
+
+/// Each listing comes with the total that it must have.
+async fn first_pages(
+    agent: Arc<dyn A2aApi>,
+    listings: Vec<(ListTasksRequest, usize)>,
+) -> anyhow::Result<Cost> {
     bench_common::measure(1, || {
         let (agent, listings) = (agent.clone(), listings.clone());
         async move {
@@ -106,7 +132,7 @@ async fn ask(agent: &dyn A2aApi) -> anyhow::Result<Task> {
     complete(agent, Message::user([Part::text(bench_common::text())])).await
 }
 
-async fn echo(turn: Turn, chunks: usize) -> AgentResult {
+pub async fn echo(turn: Turn, chunks: usize) -> AgentResult {
     let chunk = || Artifact::with_id("echo", turn.message().parts.clone());
     turn.working().await?;
     turn.artifact(chunk()).await?;
