@@ -8,6 +8,7 @@ use crate::exit::{Exit, Outcome};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
+    #[arg(ignore_case = true)]
     shell: clap_complete::Shell,
 }
 

@@ -130,7 +130,7 @@ impl Policy {
     }
 
     /// The model of the policy's settings file, if a rule asks one.
-    pub fn configured_model(&self, http: &HttpClient) -> Result<Option<Model>, Problems> {
+    pub(crate) fn configured_model(&self, http: &HttpClient) -> Result<Option<Model>, Problems> {
         let Some(rule) = &self.0.needs_model else { return Ok(None) };
         let settings = self.0.model_settings.clone();
         settings.and_then(|it| model::configured(&it, http)).map(Some).map_err(|error| {

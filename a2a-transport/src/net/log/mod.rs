@@ -41,7 +41,7 @@ impl ProtocolLog {
     }
 
     /// Whether anything listens to the log.
-    pub fn is_enabled() -> bool {
+    pub(crate) fn is_enabled() -> bool {
         tracing::enabled!(target: ProtocolLog::TARGET, Level::DEBUG)
     }
 

@@ -92,12 +92,14 @@ impl TlsPolicy {
     }
 
     /// Whether it has a CA, an identity or a revocation list, so that TLS is evidently expected.
-    pub fn is_customized(&self) -> bool {
+    #[cfg(all(feature = "client", feature = "grpc"))]
+    pub(crate) fn is_customized(&self) -> bool {
         matches!(self.trust, Trust::Own(..)) || self.forbids_plaintext()
     }
 
     /// Whether it has an identity or a revocation list, which plaintext gRPC cannot honour.
-    pub fn forbids_plaintext(&self) -> bool {
+    #[cfg(all(feature = "client", feature = "grpc"))]
+    pub(crate) fn forbids_plaintext(&self) -> bool {
         self.has_identity() || !self.revocation_lists.is_empty()
     }
 

@@ -88,6 +88,25 @@ async fn later_states_do_not_end_it_and_snapshots_bring_only_what_is_new() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn both_time_limits_can_be_set() {
+    let minutes = Duration::from_mins;
+    for (acknowledged, lasts) in [(false, minutes(1)), (true, minutes(2))] {
+        let (events, stream) = unbounded_channel();
+        let agent = Remote { stream: Mutex::new(Some(stream)), keep_alive: Arc::default() };
+        let sender = ExtensionSender::new(&in_process(card(), Arc::new(agent)))
+            .with_acknowledgement_timeout(minutes(1))
+            .with_idle_timeout(minutes(2));
+        let start = tokio::time::Instant::now();
+        let subscription = sender.open_notification(AGENT, incidents(), |_, _| {}).unwrap();
+        if acknowledged {
+            events.send(Ok(snapshot(TaskState::Working, &[]))).unwrap();
+        }
+        assert_eq!(subscription.completion().await.unwrap_err().code, Failure::TIMEOUT);
+        assert_eq!(start.elapsed(), lasts);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn keep_alives_renew_the_idle_limit_and_are_not_counted() {
     let (peer, subscription, _) = open();
     assert!(!subscription.is_healthy(Duration::MAX));
