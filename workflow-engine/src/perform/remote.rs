@@ -244,6 +244,9 @@ fn has_stopped(task: &Task) -> Result<(), Text> {
     match task.status.state {
         TaskState::Completed => Err(ALREADY_COMPLETED.into()),
         state if state.is_active() => Err("the agent took the cancel and is still at work".into()),
+        state if state.is_interrupted() => {
+            Err("the agent took the cancel and still waits for an answer".into())
+        }
         _ => Ok(()),
     }
 }

@@ -83,6 +83,14 @@ async fn a_cancel_has_five_seconds() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_cancel_that_leaves_its_task_unfinished_is_reported() {
+    for state in ["WORKING", "INPUT_REQUIRED", "AUTH_REQUIRED"] {
+        let puppet = Puppet::new([vec![task("WORKING"), hang()]]).cancel_gives(task(state));
+        assert!(send(&puppet).await.unwrap_err().details.contains_key("cleanupError"), "{state}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_detaching_run_gives_its_sends_five_seconds() {
     // While this blocks, the clock does not jump ahead of the journal's thread.
     let (_blocker, blocked) = std::sync::mpsc::channel::<()>();
