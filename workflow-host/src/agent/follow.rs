@@ -95,4 +95,4 @@ fn trouble(never_started: bool) -> (TaskState, Message) {
 }
 
 /// How often one turn resumes a run that keeps stopping, as it does on a full disk.
-const MAX_RESUMPTIONS: u32 = 3;
+pub(super) const MAX_RESUMPTIONS: u32 = 3;

@@ -22,7 +22,7 @@ use workflow_engine::psop::CheckedWorkflow;
 use workflow_engine::{Answer, Command, Question, RunError};
 
 use self::bookmark::Bookmark;
-use self::follow::Follower;
+use self::follow::{Follower, MAX_RESUMPTIONS};
 pub use self::lease::JournalLease;
 use crate::{Host, LiveError, LiveRuns, NewRun, answer_in_words};
 
@@ -183,6 +183,38 @@ impl WorkflowAgent {
             submitted => submitted,
         }
     }
+
+    /// Cancels the run and waits for its end. Until then the task store keeps the clean-up owed, so
+    /// that another replica cancels the remote tasks if this one dies.
+    async fn wind_up(&self, caller: Option<&Caller>, task: &Task) -> Result<(), LiveError> {
+        let id = &*run_id(&task.id);
+        self.cancel(caller, id).await?;
+        let mut run = match self.live.runs().for_caller(caller.cloned()).read(id).await {
+            Err(JournalError::NotFound(_)) => {
+                if !Bookmark::of(Some(task)).is_at_start() {
+                    tracing::warn!(
+                        run = id,
+                        "cannot cancel the remote tasks of a run that this journal lacks"
+                    );
+                }
+                return Ok(());
+            }
+            read => read?,
+        };
+        let mut resumptions = 0..MAX_RESUMPTIONS;
+        while !run.summary().status.is_finished() {
+            if run.summary().owned {
+                self.live.changed(&mut run).await?;
+            } else if resumptions.next().is_some() {
+                self.live.resume(caller, id).await?;
+                run.refresh().await?;
+            } else {
+                tracing::warn!(run = id, "the run's remote tasks are not cancelled yet");
+                break;
+            }
+        }
+        Ok(())
+    }
 }
 
 #[async_trait]
@@ -225,9 +257,13 @@ impl Agent for WorkflowAgent {
         Ok(self.cancel(call.caller.as_ref(), &run_id(&task.id)).await?)
     }
 
+    async fn canceled(&self, call: CallContext, task: Task) -> AgentResult {
+        Ok(self.wind_up(call.caller.as_ref(), &task).await?)
+    }
+
     /// The caller has been told that the task failed, so its run must do no more.
     async fn abandoned(&self, call: CallContext, task: Task) -> AgentResult {
-        self.canceling(&call, &task).await
+        self.canceled(call, task).await
     }
 }
 

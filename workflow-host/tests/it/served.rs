@@ -314,6 +314,22 @@ async fn a_cancel_is_in_the_journal_before_it_is_in_the_task() {
 }
 
 #[tokio::test]
+async fn another_replica_finishes_a_cancel_that_was_cut_short() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let other = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
+    let task = Task { id: served.launch().await, ..Task::default() };
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
+    let agent = served.agent.clone();
+    served.stop().await;
+    agent.canceling(&alice(), &task).await.unwrap();
+
+    // What a shared store asks of it, for a clean-up that is still owed.
+    soon(other.agent.canceled(alice(), task)).await.unwrap();
+    assert_eq!(bench.mock.cancels("Field").len(), 1);
+}
+
+#[tokio::test]
 async fn a_run_never_goes_on_with_other_agents() {
     let (bench, state) = (Bench::new(LOOK_AND_MEND, PROBE_AND_FIELD), tempfile::tempdir().unwrap());
     let store = state.path().join("tasks.db").display().to_string();
