@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use a2a_spec::ContextId;
 use a2a_t_core::Extension;
 use anyhow::{bail, ensure};
 use fastrand::Rng;
@@ -11,10 +12,11 @@ use tokio::time::sleep;
 use workflow_engine::psop::{CheckedWorkflow, Step, Subtask, Workflow};
 use workflow_engine::{
     CallbackError, Callbacks, ControlPoint, EngineClient, Event, EventKind, ExecutePsop,
-    ExecutionResult, Failure, MessageContent, NegotiationReply, Outcome, Retry, Runs, TaskOptions,
-    TaskStatus,
+    ExecutionResult, Failure, MessageContent, NegotiationReply, Outcome, Question, Retry, Runs,
+    Subject, TaskOptions, TaskStatus,
 };
 
+use super::process::Process;
 use super::remote::{AGENT, Job, Remote};
 use super::{Diary, PATIENCE, SHORT_DEADLINE};
 
@@ -22,13 +24,11 @@ pub(super) async fn run(mut rng: Rng, diary: &Diary) -> anyhow::Result<()> {
     let remote = Remote::start(&mut rng, 3, diary).await?;
     let (first, races) = (Vec::from_iter((0..rng.usize(1..=2)).map(|_| job(&mut rng))), rng.bool());
     let may_time_out = remote.silences || first.contains(&Job::Lingers);
-    let client = EngineClient::builder()
-        .agent(remote.card.clone(), remote.connect()?)
-        .task_timeout(if may_time_out { SHORT_DEADLINE } else { PATIENCE })
-        .poll_interval(Duration::from_millis(300))
-        .build()?;
+    let connect = || client(&remote, if may_time_out { SHORT_DEADLINE } else { PATIENCE });
+    let client = connect()?;
     let (retries, moment) = (rng.bool(), Duration::from_millis(rng.u64(..150)));
-    let mishap = rng.choice([Mishap::Cancel, Mishap::Resume]).filter(|_| rng.u8(..4) == 0);
+    let mishap =
+        rng.choice([Mishap::Cancel, Mishap::Resume, Mishap::Crash]).filter(|_| rng.u8(..3) == 0);
     diary.tell(format_args!("{first:?} races {races}, retries {retries}, {mishap:?}"));
 
     let reported = Arc::new(Mutex::new(Vec::new()));
@@ -36,9 +36,7 @@ pub(super) async fn run(mut rng: Rng, diary: &Diary) -> anyhow::Result<()> {
         let (reported, diary) = (Arc::clone(&reported), diary.clone());
         move |event: &Event| {
             diary.tell(event.name());
-            if let EventKind::CleanupFailed { context_id, .. } = &event.kind {
-                reported.lock().push(context_id.clone());
-            }
+            reported.lock().extend(reported_in(event));
         }
     };
     let execution = ExecutePsop::new(workflow(&first, races)?, control(retries), &client);
@@ -65,13 +63,40 @@ pub(super) async fn run(mut rng: Rng, diary: &Diary) -> anyhow::Result<()> {
                 outcome => outcome,
             }
         }
+        Some(Mishap::Crash) => {
+            let (runs, mut process) = (Runs::in_memory()?, Process::start()?);
+            let run = process.spawn(execution.journal(&runs).run_id("run").start()).await??;
+            process.spawn(run);
+            sleep(moment).await;
+            process.crash();
+            while runs.summary("run").await?.owned {
+                sleep(Duration::from_millis(10)).await;
+            }
+            let stored = runs.read("run").await?;
+            reported.lock().extend(stored.events_after(0).iter().filter_map(reported_in));
+            match stored.result() {
+                Some(result) => Outcome::Finished(result),
+                None => {
+                    diary.note("EngineCrash");
+                    let resumed = ExecutePsop::resume(&runs, "run", control(retries), &connect()?);
+                    resumed.on_event(observer()).run().await?
+                }
+            }
+        }
     };
     remote.heal().await;
 
-    remote.check_sends(true).await?;
+    remote.check_sends(true, 1).await?;
+    if let Outcome::Parked(questions) = &outcome {
+        reported.lock().extend(questions.iter().filter_map(in_doubt));
+    }
+    for task in remote.unfinished().await? {
+        ensure!(reported.lock().contains(&task.context_id), "left running unreported: {}", task.id);
+        diary.note("engine: left a task, and said so");
+    }
     let result = match outcome {
         Outcome::Finished(result) => result,
-        // A person is asked what became of a send, and the run's other tasks have ended.
+        // A person is asked what became of a send.
         Outcome::Parked(_) => {
             diary.note("engine: in doubt");
             return Ok(());
@@ -85,10 +110,6 @@ pub(super) async fn run(mut rng: Rng, diary: &Diary) -> anyhow::Result<()> {
     let is_easy = first.iter().all(|job| matches!(job, Job::Works | Job::Negotiates));
     let is_unharmed = diary.is_blank() && mishap.is_none() && !timed_out;
     ensure!(result.success || !(is_easy && is_unharmed), "a run failed for no reason");
-    for task in remote.unfinished().await? {
-        ensure!(reported.lock().contains(&task.context_id), "left running unreported: {}", task.id);
-        diary.note("engine: left a task, and said so");
-    }
     diary.note(if result.success { "engine: succeeded" } else { "engine: failed" });
     Ok(())
 }
@@ -98,6 +119,24 @@ enum Mishap {
     Cancel,
     /// The engine stops, and goes on from its journal.
     Resume,
+    /// It does so after a stop of which it had no warning.
+    Crash,
+}
+
+pub(super) fn client(remote: &Remote, deadline: Duration) -> anyhow::Result<EngineClient> {
+    let client = EngineClient::builder().agent(remote.card.clone(), remote.connect()?);
+    Ok(client.task_timeout(deadline).poll_interval(Duration::from_millis(300)).build()?)
+}
+
+/// The conversation whose task the event says was not stopped.
+pub(super) fn reported_in(event: &Event) -> Option<ContextId> {
+    let EventKind::CleanupFailed { context_id, .. } = &event.kind else { return None };
+    Some(context_id.clone())
+}
+
+fn in_doubt(question: &Question) -> Option<ContextId> {
+    let Subject::InDoubt(doubt) = &question.subject else { return None };
+    doubt.message.context_id.clone()
 }
 
 fn job(rng: &mut Rng) -> Job {
@@ -109,7 +148,7 @@ fn job(rng: &mut Rng) -> Job {
     }
 }
 
-fn workflow(first: &[Job], races: bool) -> anyhow::Result<CheckedWorkflow> {
+pub(super) fn workflow(first: &[Job], races: bool) -> anyhow::Result<CheckedWorkflow> {
     let step = if races { Step::any_success("first") } else { Step::new("first") };
     let tasks =
         first.iter().enumerate().map(|(at, job)| Subtask::new(AGENT, format!("{job:?} {at}")));
@@ -120,7 +159,7 @@ fn workflow(first: &[Job], races: bool) -> anyhow::Result<CheckedWorkflow> {
         .check()?)
 }
 
-fn control(retries: bool) -> impl ControlPoint {
+pub(super) fn control(retries: bool) -> impl ControlPoint {
     // No task is safe to repeat, so only a message that was provably not taken may go again.
     let retry = retries.then(|| Retry { backoff: Duration::from_millis(200), ..Retry::default() });
     Callbacks::new()
@@ -134,7 +173,7 @@ fn control(retries: bool) -> impl ControlPoint {
         .task_options(move |_, _| TaskOptions { retry, timeout: None })
 }
 
-async fn check_result(
+pub(super) async fn check_result(
     result: &ExecutionResult,
     first_tasks: usize,
     races: bool,

@@ -5,9 +5,12 @@
 mod engine;
 mod gateway;
 mod planner;
+mod process;
 mod proxy;
 mod remote;
+mod served;
 mod service;
+mod stubborn;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{Display, Write};

@@ -27,6 +27,8 @@ pub(super) enum Form {
     Delegate,
     SubAgents,
     Workflows,
+    /// A workflow takes the place of the local agent.
+    Served,
 }
 
 pub(super) struct Planner {
@@ -75,7 +77,7 @@ impl Planner {
         // A result may come again after a crash, since the agent's answer to it was lost.
         for result in runs.iter().filter(|it| !it.is_null() && it["error"].is_null()) {
             let (branches, text) = match self.form {
-                Form::Forward | Form::Delegate => {
+                Form::Forward | Form::Served | Form::Delegate => {
                     (&json!([{ "status": "done", "all": result }]), "/all/workflow_result")
                 }
                 Form::SubAgents => (&result["sub_agent_results"], "/content"),
@@ -106,7 +108,7 @@ fn delegation(form: Form, jobs: &[String]) -> Value {
     let specs =
         Vec::from_iter(jobs.iter().map(|job| json!({ "query": job, "task_description": job })));
     let (kind, data) = match form {
-        Form::Forward | Form::Delegate => ("delegate", specs[0].clone()),
+        Form::Forward | Form::Served | Form::Delegate => ("delegate", specs[0].clone()),
         Form::SubAgents => ("sub_agent_dispatch", json!({ "specs": specs })),
         Form::Workflows => ("multi_delegate", json!({ "workflows": specs })),
     };

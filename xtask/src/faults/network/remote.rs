@@ -11,7 +11,7 @@ use a2a_spec::{
     Task, TaskState,
 };
 use a2a_transport::{A2aService, Client, Listener, Serving};
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use async_trait::async_trait;
 use fastrand::Rng;
 use parking_lot::Mutex;
@@ -21,6 +21,7 @@ use tokio_util::either::Either;
 use super::Diary;
 use super::gateway::{Gateway, Whim, Whims};
 use super::proxy::{Plan, Proxy, Upstream};
+use super::stubborn::{Defiance, Stubborn};
 use crate::faults::{BINDINGS, direct_http};
 
 /// What the agent does with a message, whose text starts with the name of one of these.
@@ -30,6 +31,8 @@ pub(super) enum Job {
     Works,
     /// Does so once its proposal is accepted.
     Negotiates,
+    /// Does so with a question after the first chunk.
+    Asks,
     Fails,
     /// Runs until it is cancelled.
     Lingers,
@@ -52,16 +55,28 @@ impl Remote {
         let pause = Step::delay(Duration::from_millis(rng.u64(..40)));
         let work = [Step::progress("begun"), pause.clone(), Step::chunks(CHUNKS), pause.clone()];
         let proposal = Step::propose(Propose::information([Item::named("Port")]));
+        let (before, after) = CHUNKS.split_at(1);
+        let [before, after] = [before, after].map(|chunks| Step::chunks(chunks.iter().copied()));
         let rule =
             |job: Job, steps: &[Step]| Rule::new(steps.to_vec()).when_text(format!("{job:?}"));
         let agent = MockAgent::new(AGENT)
             .streaming(rng.u8(..5) > 0)
             .rule(rule(Job::Works, &work))
             .rule(rule(Job::Negotiates, &[&[proposal], &work[..]].concat()))
+            .rule(rule(Job::Asks, &[before, Step::ask("Go on?"), pause.clone(), after]))
             .rule(rule(Job::Fails, &[Step::artifact("<half>"), pause, Step::fail("no")]))
             .rule(rule(Job::Lingers, &[Step::artifact("<half>"), Step::hold("never")]));
         let (script, whims) = (Script::new([agent]), Whims::draw(rng));
-        let host = Arc::new(Host { script, whims, diary: diary.clone(), lives: Mutex::default() });
+        let defiance = rng
+            .choice([Defiance::RefusesCancel, Defiance::IgnoresCancel])
+            .filter(|_| rng.u8(..5) == 0);
+        let host = Arc::new(Host {
+            script,
+            whims,
+            defiance,
+            diary: diary.clone(),
+            lives: Mutex::default(),
+        });
         host.restart().await?;
 
         let proxy = Proxy::start(host.clone(), diary.clone())?;
@@ -103,17 +118,20 @@ impl Remote {
         Ok(tasks)
     }
 
-    /// Fails if a job arrived twice, or the one reply that a task asks for.
+    /// Fails if a job arrived twice, or more than `replies` replies to its task.
     ///
     /// A client that has no card may first ask for a stream, which this agent may refuse.
-    pub(super) async fn check_sends(&self, has_card: bool) -> anyhow::Result<()> {
+    pub(super) async fn check_sends(&self, has_card: bool, replies: usize) -> anyhow::Result<()> {
         let allowed = 1 + usize::from(!has_card && !self.card.streams());
-        let mut arrivals = BTreeMap::<String, usize>::new();
+        let mut left = BTreeMap::<String, usize>::new();
         for message in self.host.lives.lock().iter().flat_map(|life| life.0.messages(AGENT)) {
-            let what = message.task_id.as_ref().map_or(message.text(), ToString::to_string);
-            *arrivals.entry(what).or_default() += 1;
+            let (what, meant) = match &message.task_id {
+                Some(task) => (task.to_string(), replies),
+                None => (message.text(), 1),
+            };
+            let left = left.entry(what.clone()).or_insert(meant * allowed);
+            *left = left.checked_sub(1).with_context(|| format!("duplicate send: {what}"))?;
         }
-        ensure!(arrivals.values().all(|count| *count <= allowed), "duplicate send: {arrivals:?}");
         let tasks = self.tasks(usize::MAX).await?;
         let jobs = BTreeSet::from_iter(tasks.iter().map(|task| task.history[0].text()));
         ensure!(jobs.len() == tasks.len(), "duplicate send: {} tasks for {jobs:?}", tasks.len());
@@ -130,7 +148,7 @@ impl Remote {
         let is_whole = if self.host.diary.has(&format!("{:?}", Whim::RepeatsEvents)) {
             CHUNKS.iter().all(|chunk| shown.contains(chunk))
         } else {
-            shown == CHUNKS.concat()
+            shown.replace('\n', "") == CHUNKS.concat()
         };
         ensure!(is_whole, "false success: {job} gave {shown}");
         Ok(())
@@ -141,6 +159,7 @@ impl Remote {
 struct Host {
     script: Script,
     whims: Whims,
+    defiance: Option<Defiance>,
     diary: Diary,
     lives: Mutex<Vec<(Mock, Serving)>>,
 }
@@ -156,7 +175,11 @@ impl Upstream for Host {
 
     async fn restart(&self) -> io::Result<()> {
         let mock = Mock::in_process(self.script.clone());
-        let service = mock.mount(A2aService::builder()).build().map_err(io::Error::other)?;
+        let mut agent = mock.api(AGENT).ok_or(io::ErrorKind::NotFound)?;
+        if let Some(defiance) = self.defiance {
+            agent = Arc::new(Stubborn { agent, defiance, diary: self.diary.clone() });
+        }
+        let service = A2aService::new(mock.cards().remove(0), agent);
         let gateway = Gateway { service, whims: self.whims.clone(), diary: self.diary.clone() };
         let listener =
             Listener::bind(([127, 0, 0, 1], 0).into()).await.map_err(io::Error::other)?;
