@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use a2a_spec::{A2aError, Dialect, ErrorKind, TaskPushNotificationConfig};
+use a2a_transport::net::retry_after;
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Request, StatusCode};
 use url::Url;
 
@@ -32,8 +33,7 @@ pub(super) async fn post(push: &Push, to: &Registration, body: Bytes) -> Result<
     if !is_busy && !status.is_server_error() {
         return Err(error);
     }
-    let seconds = head.headers.get(RETRY_AFTER).and_then(|wait| wait.to_str().ok()?.parse().ok());
-    Err(error.with_retry_after(Duration::from_secs(seconds.unwrap_or(0))))
+    Err(error.with_retry_after(retry_after(&head.headers).unwrap_or_default()))
 }
 
 pub(super) fn url(config: &TaskPushNotificationConfig) -> Result<Url, A2aError> {

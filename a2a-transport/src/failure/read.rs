@@ -1,16 +1,17 @@
 //! A peer's error, in whatever shape it came.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use a2a_spec::{A2aError, Delivery, ErrorKind, FieldViolation, Json, PeerReport, redact};
-use http::header::{LOCATION, RETRY_AFTER};
+use http::header::LOCATION;
 use http::response::Parts;
 use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 
 use super::{DELIVERY, DOMAIN, REFUSED, UNKNOWN, shortened};
 use crate::media;
+use crate::net::retry_after;
 
 /// What a peer said about an error.
 #[derive(Debug, Default)]
@@ -184,13 +185,6 @@ fn describe(status: StatusCode, headers: &HeaderMap, said: &str) -> String {
         None => format!("HTTP {status}: {}", shortened(said.into())),
     };
     redact(&described).into()
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    let until_date =
-        || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
-    value.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 const MAX_DETAILS: usize = 32;

@@ -36,6 +36,6 @@ pub use {
     client::{HttpClient, HttpClientBuilder},
     dial::Proxy,
     log::{LoggedBody, ProtocolLog},
-    response::ResponseBody,
+    response::{ResponseBody, retry_after},
     tls::TlsPolicy,
 };
