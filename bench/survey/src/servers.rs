@@ -67,7 +67,7 @@ async fn token(a2at: PathBuf, tokens: usize) -> anyhow::Result<Cost> {
 
 async fn jwt(a2at: PathBuf, roles: usize) -> anyhow::Result<Cost> {
     let project = Project::new(a2at, 1).await?;
-    let keys = rcgen::KeyPair::generate()?;
+    let keys = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     std::fs::write(project.path().join("key.pem"), keys.public_key_pem())?;
     let roles = Vec::from_iter((0..roles).map(|at| format!("network-operator-{at}")));
     let claims = json!({ "sub": "operator", "aud": "echo", "exp": u32::MAX, "roles": roles });
