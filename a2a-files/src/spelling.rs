@@ -32,7 +32,7 @@ pub fn near_miss<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Op
 fn letters(word: &str) -> impl Iterator<Item = char> {
     word.chars()
         .filter(|c| !matches!(c, '_' | '-') && !c.is_whitespace())
-        .flat_map(char::to_lowercase)
+        .filter_map(|c| c.to_lowercase().next())
 }
 
 /// Edit distance is quadratic, so longer texts are only compared for equality.

@@ -177,7 +177,12 @@ fn compact(text: &str) -> Result<Option<String>, JsonError> {
 }
 
 fn closing_quote(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+    // Keys and most values end before a vectorised search has paid for its start.
+    let next_special = |rest: &[u8]| {
+        let near = rest.iter().take(SHORT_STRING).position(|byte| matches!(byte, b'"' | b'\\'));
+        near.or_else(|| memchr::memchr2(b'"', b'\\', rest))
+    };
+    while let Some(offset) = bytes.get(at..).and_then(next_special) {
         at += offset;
         if bytes[at] == b'"' {
             return at;
@@ -186,3 +191,5 @@ fn closing_quote(bytes: &[u8], mut at: usize) -> usize {
     }
     bytes.len()
 }
+
+const SHORT_STRING: usize = 16;
