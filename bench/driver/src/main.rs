@@ -40,7 +40,7 @@ async fn main() -> anyhow::Result<()> {
     let programs = Programs::new(options.python)?;
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
-    // Huge pages would round each process's memory to 2 MiB. Children inherit the setting.
+    // Huge pages would round memory to 2 MiB, and stall a virtual machine. Children inherit this.
     rustix::thread::disable_transparent_huge_pages(true)?;
 
     let mut rows = rows::all();
