@@ -95,6 +95,11 @@ impl ExecutePsop {
         self.with_new(|run| run.plan.id = id.into())
     }
 
+    /// Keeps a note in the run's plan, by which the host can tell later what the run belongs to.
+    pub fn note(self, note: Option<Text>) -> Self {
+        self.with_new(|run| run.plan.note = note)
+    }
+
     /// Makes the run durable.
     pub fn journal(self, runs: &Runs) -> Self {
         self.with_new(|run| run.runs = Some(runs.clone()))

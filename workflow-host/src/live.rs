@@ -44,11 +44,12 @@ impl LiveRuns {
 
     /// Starts a run and returns its id.
     pub async fn start(&self, host: &Host, run: NewRun) -> Result<Text, LiveError> {
-        let NewRun { workflow, intent, id, caller, language, trace } = run;
+        let NewRun { workflow, intent, id, caller, note, language, trace } = run;
         let mut execute = ExecutePsop::new(workflow, Arc::clone(&host.control), &host.client)
             .intent(intent)
             .journal(&self.0.runs)
             .caller(caller)
+            .note(note)
             .setup(host.setup.clone());
         if let Some(id) = id {
             execute = execute.run_id(id);
@@ -223,6 +224,8 @@ pub struct NewRun {
     pub id: Option<Text>,
     /// Whom it belongs to.
     pub caller: Option<Caller>,
+    /// What to [note](ExecutePsop::note) about it.
+    pub note: Option<Text>,
     /// The language handed to callbacks, if not the engine's default.
     pub language: Option<Text>,
     /// The trace that its calls continue.
@@ -237,6 +240,7 @@ impl NewRun {
             intent: intent.into(),
             id: None,
             caller: None,
+            note: None,
             language: None,
             trace: None,
         }

@@ -30,6 +30,9 @@ pub struct Plan {
     pub intent: Text,
     /// Handed to callbacks.
     pub language: Text,
+    /// What the host [noted](crate::ExecutePsop::note) about the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<Text>,
     /// The client's limits.
     pub limits: Limits,
     /// Whether questions can reach a person. If not, asking fails the job.
@@ -52,6 +55,7 @@ impl Plan {
             workflow,
             intent: Text::default(),
             language: "zh".into(),
+            note: None,
             limits,
             can_ask: false,
             options,

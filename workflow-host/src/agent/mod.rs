@@ -104,8 +104,8 @@ impl WorkflowAgent {
         let Some(id) = run.id.strip_prefix(OF_TASK).filter(|_| self.tasks.is_durable()) else {
             return Ok(true);
         };
-        // A run does not know its tenant. A tenant's task resumes its run when it is recovered.
-        let owner = Owner { tenant: None, caller: run.caller.clone() };
+        let stored = self.live.runs().read(&run.id).await.map_err(LiveError::from)?;
+        let owner = Owner { tenant: stored.plan().note.clone(), caller: run.caller.clone() };
         let key = TaskKey { id: id.into(), owner };
         let record = self.tasks.read(&key, Detail::WithoutArtifacts).await?;
         match record.map(|record| record.task.status.state) {
@@ -154,7 +154,9 @@ impl WorkflowAgent {
         }
         if bookmark.is_at_start() {
             let run = self.new_run(id.clone(), caller.cloned(), words_of(turn.message()).into());
-            let run = NewRun { trace: turn.call().trace.clone(), ..run };
+            // With the caller, the tenant finds the task again after a restart.
+            let note = turn.request().tenant.clone();
+            let run = NewRun { note, trace: turn.call().trace.clone(), ..run };
             return self.live.start(&self.host, run).await.map(|_| None);
         }
         let open = self.live.runs().for_caller(caller.cloned()).read(id).await?.questions();
@@ -184,8 +186,8 @@ impl WorkflowAgent {
         }
     }
 
-    /// Cancels the run and waits for its end. Until then the task store keeps the clean-up owed, so
-    /// that another replica cancels the remote tasks if this one dies.
+    /// Cancels the run and waits for its end. If this process dies first, the task store has
+    /// another do it. After an error, the cancel stays in the journal for the next start.
     async fn wind_up(&self, caller: Option<&Caller>, task: &Task) -> Result<(), LiveError> {
         let id = &*run_id(&task.id);
         self.cancel(caller, id).await?;

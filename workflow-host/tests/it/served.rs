@@ -424,6 +424,20 @@ async fn a_run_whose_task_was_cancelled_without_its_journal_is_cancelled_at_star
 }
 
 #[tokio::test]
+async fn a_tenants_run_is_resumed_at_start_up_like_any_other() {
+    let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
+    let store = state.path().join("tasks.db").display().to_string();
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    let request = SendMessageRequest::new(words(INTENT)).returning_immediately();
+    served.request(SendMessageRequest { tenant: Some("north".into()), ..request }).await;
+    soon(bench.mock.wait_for_messages("Field", 1)).await;
+    served.stop().await;
+
+    let served = Served::start(&bench, ALLOWING, state.path(), &store).await;
+    assert_eq!(served.agent.resume_interrupted().await.unwrap(), 1);
+}
+
+#[tokio::test]
 async fn a_run_whose_task_is_gone_from_a_durable_store_is_left_to_a_person() {
     let (bench, state) = (Bench::new(LOOK_AND_MEND, HELD_FIELD), tempfile::tempdir().unwrap());
     let served = Served::start(&bench, ALLOWING, state.path(), "memory").await;
