@@ -73,10 +73,7 @@ impl Setup {
         if !problems.is_empty() {
             note!("{}", plain(&problems.to_string()));
         }
-        let tasks = workflow.steps.iter().flat_map(|step| &step.subtasks);
-        let named = HashSet::<&str>::from_iter(tasks.map(|task| &*task.agent));
-        self.cards
-            .extend(checker.registered.into_iter().filter(|card| named.contains(&*card.name)));
+        self.cards.extend(checker.registered_for(&workflow).cloned());
         Ok(workflow)
     }
 
@@ -181,6 +178,16 @@ pub(crate) struct Checker {
 }
 
 impl Checker {
+    /// The registry's cards that `workflow` needs.
+    pub(crate) fn registered_for(
+        &self,
+        workflow: &CheckedWorkflow,
+    ) -> impl Iterator<Item = &AgentCard> {
+        let tasks = workflow.steps.iter().flat_map(|step| &step.subtasks);
+        let named = HashSet::<&str>::from_iter(tasks.map(|task| &*task.agent));
+        self.registered.iter().filter(move |card| named.contains(&*card.name))
+    }
+
     pub(crate) fn check(
         &self,
         document: Result<Document, Problems>,

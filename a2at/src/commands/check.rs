@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use a2a_files::{Document, Problem, Problems};
 use a2a_spec::{AgentCard, Connector};
-use a2a_transport::Client;
 
-use crate::exit::{Exit, Outcome};
+use crate::exit::{Exit, Failure, Outcome};
 use crate::host::PinnedFile;
 use crate::options::connect::ConnectOptions;
 use crate::options::host::CardOptions;
@@ -34,10 +33,14 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let mut setup = args.agents.setup(&args.connect, &mut problems).await?;
     setup.policy = args.policy.as_deref().and_then(|path| PinnedFile::read(path, &mut problems));
     let checker = setup.checker(!args.agents.is_empty(), &mut problems);
-    problems.extend(setup.cards.iter().filter_map(obstacle));
+    let connector = args.connect.connector().map_err(Failure::bad_input)?;
+
+    problems.extend(setup.cards.iter().filter_map(|card| obstacle(card, &*connector)));
     let mut failed = args.print(&problems)?;
     for path in &args.workflows {
-        let (_, problems) = checker.check(Document::read(path));
+        let (workflow, mut problems) = checker.check(Document::read(path));
+        let registered = workflow.iter().flat_map(|workflow| checker.registered_for(workflow));
+        problems.extend(registered.filter_map(|card| obstacle(card, &*connector)));
         if args.print(&problems)? {
             failed = true;
         } else if !args.json {
@@ -48,10 +51,9 @@ pub(crate) async fn run(args: Args) -> Outcome {
 }
 
 /// Why `run` could not call the agent. Connecting opens no connection yet.
-fn obstacle(card: &AgentCard) -> Option<Problem> {
-    let error = Client::default().connect(card).err()?;
-    let problem = Problem::new("unusable_card", format!("agent `{}`: {error}", card.name));
-    Some(problem.with_fix("mend `supportedInterfaces` in its card"))
+fn obstacle(card: &AgentCard, connector: &dyn Connector) -> Option<Problem> {
+    let error = connector.connect(card).err()?;
+    Some(Problem::new("unusable_card", format!("cannot use agent `{}`: {error}", card.name)))
 }
 
 impl Args {

@@ -86,6 +86,8 @@ async fn a_broken_card_is_reported_with_the_workflows_problems() {
 #[tokio::test]
 async fn check_refuses_the_cards_that_run_refuses() {
     let project = Project::new(REPAIR, AGENTS).await;
+    let missing = project.a2at("check workflow.yaml --credentials missing.yaml").await.exits(2);
+    assert!(missing.stderr.contains("missing.yaml"), "{missing:?}");
     for (binding, url, cause) in [
         ("JSON RPC.", "http://127.0.0.1:1", "not a known binding"),
         ("JSONRPC", "127.0.0.1:1/a2a", "URL"),
