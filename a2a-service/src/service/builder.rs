@@ -8,7 +8,7 @@ use std::time::Duration;
 use a2a_files::{Document, Problem, Problems};
 use a2a_server::store::{Store, StoreError};
 use a2a_server::{Agent, AgentServer};
-use a2a_spec::{A2aApi, AgentCard, AgentSkill, Connector, Json, Metadata, Text};
+use a2a_spec::{A2aApi, AgentCard, AgentSkill, Connector, Json, Metadata, Text, is_sensitive_name};
 use a2a_transport::auth::Authenticator;
 use a2a_transport::net::HttpClient;
 use a2a_transport::{A2aService, CardResolver, Client, ServiceError};
@@ -176,6 +176,7 @@ impl ServiceBuilder {
         let channels = channels.check(|config| ChannelTable::new(config, &self.channels))?;
         routes.check(|config| config.check(&card.name))?;
         let dispatcher = RouteDispatcher::new(&routes.value, &card.name);
+        self.guard_forwarded_secrets()?;
         self.connect_remotes()?;
         let local = self.local_agent(&dispatcher, &routes.value)?;
         let replaced = self.handlers.replaces_local_agent(&routes.value);
@@ -235,6 +236,21 @@ impl ServiceBuilder {
             conversations,
             router: entries.router(self.mounted),
             drain: config.drain_seconds.get(),
+        })
+    }
+
+    /// Forwarded headers travel inside messages, where the client does not look for secrets.
+    fn guard_forwarded_secrets(&self) -> Result<(), Problems> {
+        let mut forwarded = self.config.forward_headers.iter();
+        let Some(secret) = forwarded.find(|name| is_sensitive_name(name)) else { return Ok(()) };
+        self.config.agent.iter().chain(self.config.remotes.values()).try_for_each(|url| {
+            self.http.plain_hosts().check(&url.as_str().parse().unwrap_or_default()).map_err(
+                |error| {
+                    let message =
+                        format!("`forward_headers` lists {secret:?}: {}", error.message());
+                    Problem::new("plain_http", message).into()
+                },
+            )
         })
     }
 

@@ -53,6 +53,24 @@ async fn all_but_the_card_and_the_probes_needs_authentication() {
     assert_eq!(served.get("/console/me", &[("x-name", "ann")]).await.text, "ann");
 }
 
+/// Building opens no connection.
+#[tokio::test]
+async fn a_listed_credential_is_not_forwarded_over_plain_http() {
+    for (yaml, is_refused) in [
+        ("{ agent: 'http://a.invalid', forward_headers: [Authorization] }", true),
+        ("{ remotes: { a: 'http://a.invalid' }, forward_headers: [x-auth-token] }", true),
+        ("{ agent: 'https://a.invalid', forward_headers: [Authorization] }", false),
+        ("{ agent: 'http://a.invalid' }", false),
+    ] {
+        let config = a2a_files::Document::parse("service.yaml", yaml).unwrap().decode().unwrap();
+        let store = std::sync::Arc::new(a2a_server::store::MemoryStore::new());
+        let refusal = Service::builder(config).store(store).build().await.err();
+        let names_the_way_out =
+            refusal.map(|it| it.to_string().contains("A2AT_ALLOW_PLAIN_HTTP=a.invalid"));
+        assert_eq!(names_the_way_out, is_refused.then_some(true), "{yaml}");
+    }
+}
+
 #[tokio::test]
 async fn credentials_are_neither_stored_nor_forwarded_unless_listed() {
     for (yaml, listed) in [("{}", false), ("forward_headers: [Authorization, access_token]", true)]
