@@ -92,6 +92,7 @@ pub mod kind {
     pub const SUB_AGENT_DISPATCH: &str = "sub_agent_dispatch";
     /// Runs remote workflows side by side.
     pub const MULTI_DELEGATE: &str = "multi_delegate";
+    pub(crate) const DELEGATIONS: [&str; 3] = [DELEGATE, SUB_AGENT_DISPATCH, MULTI_DELEGATE];
     /// Ends the turn with a question.
     pub const INPUT_REQUIRED: &str = "input_required";
     /// Ends the turn with a request for credentials.

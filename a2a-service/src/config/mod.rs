@@ -2,6 +2,7 @@
 
 mod channels;
 mod env;
+mod route_check;
 mod routes;
 mod store;
 mod values;

@@ -43,6 +43,13 @@ async fn sub_agents_report_in_request_order_and_the_surplus_is_skipped() {
 }
 
 #[tokio::test]
+async fn a_form_is_known_in_any_spelling() {
+    let (served, _remote) = Served::with_remote("{}").await;
+    served.say(&workflows(&["Oslo"]).replace("multi_delegate", "MultiDelegate")).await;
+    assert_eq!(column(&served.last_result()["workflow_results"], "status"), json!(["done"]));
+}
+
+#[tokio::test]
 async fn a_sub_agent_that_asks_or_declines_has_failed() {
     let (served, remote) = Served::with_remote("{}").await;
     served.say(&sub_agents(&remote.url(), &["ask", "reject"])).await;

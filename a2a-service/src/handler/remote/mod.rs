@@ -9,6 +9,7 @@ mod sub_agents;
 mod wire;
 mod workflows;
 
+use a2a_files::same_word;
 use a2a_spec::{Json, JsonError, TaskState, async_trait};
 use serde::Serialize;
 
@@ -38,7 +39,8 @@ impl Handler for RemoteAgentHandler {
         };
         let waiting = turn.state().record.delegate.clone();
         let (limit, data) = (turn.shared.dispatcher.max_cascade_depth(), &event.event.data);
-        let start = match (event.source, event.kind(), waiting) {
+        let form = kind::DELEGATIONS.into_iter().find(|form| same_word(form, event.kind()));
+        let start = match (event.source, form.unwrap_or(event.kind()), waiting) {
             (Party::Requester, kind::RECOVER, Some(task)) => Start::Reattach(task.id),
             (Party::Requester, _, Some(task)) => Start::Resume(task.id),
             _ if depth > limit => {
