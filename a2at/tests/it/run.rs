@@ -94,7 +94,7 @@ async fn check_refuses_the_cards_that_run_refuses() {
     ] {
         let interfaces = serde_json::json!([{ "protocolBinding": binding, "url": url }]);
         let card = |name| serde_json::json!({ "name": name, "supportedInterfaces": interfaces });
-        project.write("cards.json", &serde_json::json!([card("Probe"), card("Fixer")]).to_string());
+        project.write("cards.json", serde_json::json!([card("Probe"), card("Fixer")]).to_string());
         for command in [RUN, "check workflow.yaml --agents cards.json"] {
             let refused = project.a2at(command).await.exits(2);
             assert!(

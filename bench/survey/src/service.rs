@@ -59,7 +59,7 @@ async fn parallel(branches: usize) -> anyhow::Result<Cost> {
     let remote = crate::bindings::serve(Listener::builder(), Echo).await?;
     let mut config = ServiceConfig::default();
     config.remotes.insert("versatile_adapter".into(), remote.url().parse()?);
-    config.limits.max_parallel_workflows = branches.try_into()?;
+    config.limits.max_parallel_workflows = branches;
     let workflow = |at| json!({ "workflow_id": format!("w{at}"), "task_description": THOUGHT });
     let workflows = Json::encode(&Vec::from_iter((0..branches).map(workflow)))?;
     let agent = move |invocation: Invocation| {
