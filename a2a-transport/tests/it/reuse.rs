@@ -31,13 +31,18 @@ async fn a_stream_that_is_left_at_its_last_event_keeps_its_connection() {
         tcp.write_all(answer.as_bytes()).await.unwrap();
         (&mut calling).await.unwrap();
         if state != "WORKING" {
-            sleep(A_MOMENT).await;
+            a_moment().await;
             tcp.write_all(b"0\r\n\r\n").await.unwrap();
-            sleep(A_MOMENT).await;
+            a_moment().await;
             calling = read_one_event();
         }
     }
     assert_eq!(in_time(tcp.read(&mut [0])).await.unwrap(), 0, "a running task's is closed");
 }
 
-const A_MOMENT: Duration = Duration::from_millis(20);
+/// Several pauses, so that the client's tasks have had their turns even if the thread stalls in one.
+async fn a_moment() {
+    for _ in 0..10 {
+        sleep(Duration::from_millis(1)).await;
+    }
+}
