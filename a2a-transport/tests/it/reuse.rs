@@ -22,6 +22,7 @@ async fn a_stream_that_is_left_at_its_last_event_keeps_its_connection() {
     };
     let mut calling = read_one_event();
     let mut tcp = BufReader::new(peer.accept().await.unwrap().0);
+    tcp.get_ref().set_nodelay(true).unwrap();
     for state in ["COMPLETED", "INPUT_REQUIRED", "WORKING"] {
         assert!(in_time(read_request(&mut tcp)).await.starts_with("POST"), "before {state}");
         let task = format!(r#"{{"id":"t","status":{{"state":"TASK_STATE_{state}"}}}}"#);
