@@ -1,5 +1,7 @@
 //! What the listener knows about a request and the service cannot see.
 
+use std::net::Ipv4Addr;
+
 use http::HeaderMap;
 use http::header::HOST;
 
@@ -16,19 +18,15 @@ pub(crate) struct ForeignName;
 
 impl ForeignName {
     pub(super) fn of(headers: &HeaderMap) -> Option<Self> {
-        let (_, top_level) = host_name(headers)?.rsplit_once('.')?;
-        // A browser takes a name that ends in a number for an address.
-        let is_local = top_level.bytes().all(|byte| byte.is_ascii_digit())
-            || top_level.eq_ignore_ascii_case("localhost");
+        let name = host_name(headers)?;
+        let (_, top_level) = name.rsplit_once('.')?;
+        let is_local =
+            top_level.eq_ignore_ascii_case("localhost") || name.parse::<Ipv4Addr>().is_ok();
         (!is_local).then_some(Self)
     }
 }
 
 /// `Host` without its port. Of an IPv6 address nothing is left that could pass for a domain.
 pub(crate) fn host_name(headers: &HeaderMap) -> Option<&str> {
-    let host = headers.get(HOST)?.to_str().ok()?;
-    Some(
-        host[..host.bytes().position(|byte| byte == b':').unwrap_or(host.len())]
-            .trim_end_matches('.'),
-    )
+    Some(headers.get(HOST)?.to_str().ok()?.split(':').next()?.trim_end_matches('.'))
 }

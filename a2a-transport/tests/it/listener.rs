@@ -67,6 +67,7 @@ async fn an_open_loopback_service_answers_only_to_local_names_and_its_public_one
         (&open, "Agents.Example:443", 200),
         (&open, "localhost:8080", 200),
         (&open, "app.localhost", 200),
+        (&open, "app.example.1", 403),
         (&open, "[::ffff:127.0.0.1]:8080", 200),
         (&authenticated, "page.example", 200),
     ] {
