@@ -29,14 +29,10 @@ impl PlainHosts {
 
     /// Fails if a secret must not be sent to `url`.
     pub fn check(&self, url: &Uri) -> Result<(), A2aError> {
-        let host = host(url);
-        let is_listed = |listed: &String| listed == "*" || listed.eq_ignore_ascii_case(host);
-        if url.scheme_str() == Some("https")
-            || is_loopback_host(url)
-            || self.0.iter().any(is_listed)
-        {
+        if self.allows(url) {
             return Ok(());
         }
+        let host = host(url);
         let message = format!(
             "will not send credentials to {host} over plain HTTP; use https, or set {}={host} if \
              the network is trusted",
@@ -47,8 +43,13 @@ impl PlainHosts {
 
     /// Fails if one of `headers` is a [secret](super::SentSecrets::of) that must not go to `url`.
     pub fn check_headers(&self, url: &Uri, headers: &HeaderMap) -> Result<(), A2aError> {
-        let has_secret = headers.iter().any(|(name, value)| is_secret(name, value));
-        if has_secret { self.check(url) } else { Ok(()) }
+        let has_secret = || headers.iter().any(|(name, value)| is_secret(name, value));
+        if !self.allows(url) && has_secret() { self.check(url) } else { Ok(()) }
+    }
+
+    fn allows(&self, url: &Uri) -> bool {
+        let is_listed = |listed: &String| listed == "*" || listed.eq_ignore_ascii_case(host(url));
+        url.scheme_str() == Some("https") || is_loopback_host(url) || self.0.iter().any(is_listed)
     }
 }
 
