@@ -78,8 +78,7 @@ impl LiveRuns {
         match runs.submit(id, command).await? {
             Handover::Applied | Handover::Queued => Ok(()),
             Handover::NeedsResume if cancels => {
-                let host = self.0.hosts.host_of(&runs.read(id).await?).await;
-                self.resume_on(host.map_err(LiveError::NoHost)?, id).await
+                self.resume_on(self.host_for(&runs.read(id).await?).await?, id).await
             }
             Handover::NeedsResume => self.resume(caller, id).await,
         }
@@ -134,7 +133,11 @@ impl LiveRuns {
     async fn host_of(&self, caller: Option<&Caller>, id: &str) -> Result<Host, LiveError> {
         let run = self.0.runs.for_caller(caller.cloned()).read(id).await?;
         self.admit(&run)?;
-        self.0.hosts.host_of(&run).await.map_err(LiveError::NoHost)
+        self.host_for(&run).await
+    }
+
+    async fn host_for(&self, run: &StoredRun) -> Result<Host, LiveError> {
+        self.0.hosts.host_of(run).await.map_err(LiveError::NoHost)
     }
 
     /// A run that a live process owns goes on there, whatever this one could do for it.

@@ -34,7 +34,6 @@ pub(crate) async fn run(args: Args) -> Outcome {
     setup.policy = args.policy.as_deref().and_then(|path| PinnedFile::read(path, &mut problems));
     let checker = setup.checker(!args.agents.is_empty(), &mut problems);
     let connector = args.connect.connector().map_err(Failure::bad_input)?;
-
     problems.extend(setup.cards.iter().filter_map(|card| obstacle(card, &*connector)));
     let mut failed = args.print(&problems)?;
     for path in &args.workflows {

@@ -88,7 +88,7 @@ impl CheckedWorkflow {
     pub fn window(&self, index: StepIndex) -> impl Iterator<Item = StepIndex> {
         let (listed, ancestors) = match self.step(index).context_from.as_deref() {
             None => (self.predecessors(index), None),
-            Some([only]) if only == ALL_ANCESTORS => (&[][..], Some(self.ancestors(index))),
+            Some(_) if self.sees_all(index) => (&[][..], Some(self.ancestors(index))),
             Some(_) => (self.0.index.sources.of(index.get()), None),
         };
         listed.iter().copied().chain(ancestors.into_iter().flatten())
@@ -97,9 +97,8 @@ impl CheckedWorkflow {
     /// Whether `other` is in the [window](Self::window) of `index`.
     pub fn sees(&self, index: StepIndex, other: StepIndex) -> bool {
         let descent = || self.0.descent.get_or_init(|| Descent::new(&self.0.index));
-        let sees_all =
-            matches!(self.step(index).context_from.as_deref(), Some([it]) if it == ALL_ANCESTORS);
-        let known = sees_all.then(|| descent().leads(other.get(), index.get())).flatten();
+        let known =
+            self.sees_all(index).then(|| descent().leads(other.get(), index.get())).flatten();
         known.unwrap_or_else(|| self.window(index).any(|step| step == other))
     }
 
@@ -110,6 +109,10 @@ impl CheckedWorkflow {
             by_name: OnceLock::new(),
             descent: OnceLock::new(),
         }))
+    }
+
+    fn sees_all(&self, index: StepIndex) -> bool {
+        matches!(self.step(index).context_from.as_deref(), Some([only]) if only == ALL_ANCESTORS)
     }
 
     /// Breadth first, so nearest first.
