@@ -5,18 +5,18 @@ use std::sync::Arc;
 use a2a_server::{AgentServer, Push};
 use a2a_spec::{A2aApi, CallContext, TaskId, TaskPushNotificationConfig};
 use a2a_transport::{Listener, Serving};
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use axum::extract::DefaultBodyLimit;
 use bytes::Bytes;
 use http::StatusCode;
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tracing_subscriber::util::SubscriberInitExt;
 
 use super::Rig;
 use super::agents::{send, server};
-use super::apart::{edge, seconds};
+use super::apart::{MOMENT, edge, seconds, skip};
 use crate::faults::saying;
 use crate::faults::warnings::Warnings;
 
@@ -24,7 +24,11 @@ pub(super) async fn all(rig: &Rig) -> anyhow::Result<()> {
     edge("webhooks of a task", [10, 11], "10 webhooks", |count| register(count, 0)).await?;
     edge("bytes of a webhook", [16_000, 16_384], "16384 bytes", |size| register(1, size)).await?;
     edge("MiB queued for a webhook", [15, 17], "whole task", |mib| queued(1, mib)).await?;
+    edge("posts to webhooks at once", [256, 257], "queued", posts_at_once).await?;
+    edge("seconds of a webhook's outage", [3590, 3610], "giving up", outage).await?;
+    edge("webhooks down, of ten behind", [5, 6], "putting off", down).await?;
     if rig.all {
+        edge("late posts at once", [64, 65], "queued", late_posts_at_once).await?;
         edge("seconds for a webhook to answer", [13, 19], "again", slow_answer).await?;
         edge("tries of a delivery", [5, 6], "whole task", tries).await?;
         edge("MiB queued for all", [255, 270], "whole task", |mib| queued(mib / 15, 15)).await?;
@@ -69,6 +73,33 @@ async fn behind(count: usize) -> anyhow::Result<()> {
     warnings.expect_none()
 }
 
+async fn posts_at_once(count: usize) -> anyhow::Result<()> {
+    let stage = Stage::start(0).await?;
+    stage.orders(count).await?;
+    stage.expect_posts(count).await
+}
+
+async fn outage(lasts: usize) -> anyhow::Result<()> {
+    let (stage, warnings) = (Stage::failing(Push::new(), 1).await?, Warnings::default());
+    let _collecting = warnings.subscriber("giving up").set_default();
+    skip(lasts).await;
+    drop(stage);
+    warnings.expect_none()
+}
+
+async fn down(count: usize) -> anyhow::Result<()> {
+    let warnings = Warnings::default();
+    let _collecting = warnings.subscriber("putting off").set_default();
+    let _stage = Stage::failing(Push::new().max_behind(10), count).await?;
+    warnings.expect_none()
+}
+
+async fn late_posts_at_once(count: usize) -> anyhow::Result<()> {
+    let stage = Stage::failing(Push::new(), count).await?;
+    stage.let_go.send_replace(false);
+    stage.expect_posts(3 * count).await
+}
+
 /// A server, and a receiver that answers nothing until it is let go.
 struct Stage {
     server: AgentServer,
@@ -80,6 +111,20 @@ struct Stage {
 
 impl Stage {
     async fn start(failures: usize) -> anyhow::Result<Self> {
+        Self::with(Push::new(), failures).await
+    }
+
+    /// Returns once `count` webhooks have each failed at an event and at the whole task.
+    async fn failing(push: Push, count: usize) -> anyhow::Result<Self> {
+        let stage = Self::with(push.attempts(1, seconds(3)), usize::MAX).await?;
+        stage.orders(count).await?;
+        stage.let_go.send_replace(true);
+        stage.expect_posts(2 * count).await?;
+        sleep(MOMENT).await;
+        Ok(stage)
+    }
+
+    async fn with(push: Push, failures: usize) -> anyhow::Result<Self> {
         let (posts, (let_go, mut is_let_go)) =
             (Arc::<Mutex<Vec<_>>>::default(), watch::channel(false));
         let noted = posts.clone();
@@ -90,7 +135,7 @@ impl Stage {
         };
         let routes = axum::Router::new().fallback(receive).layer(DefaultBodyLimit::disable());
         let receiver = Listener::bind(([127, 0, 0, 1], 0).into()).await?.spawn(routes);
-        let server = server().push(Push::new().allow_host("127.0.0.1")).build();
+        let server = server().push(push.allow_host("127.0.0.1")).build();
         Ok(Self { server, receiver, posts, let_go })
     }
 
@@ -112,6 +157,23 @@ impl Stage {
         let mut request = saying(order);
         request.message.task_id = Some(self.task_with_webhooks(webhooks, 0).await?);
         send(&self.server, request).await.map(drop)
+    }
+
+    async fn orders(&self, count: usize) -> anyhow::Result<()> {
+        for _ in 0..count {
+            self.order("work 0", 1).await?;
+        }
+        Ok(())
+    }
+
+    /// Waits for less than a post may take, so that none makes room by timing out.
+    async fn expect_posts(&self, count: usize) -> anyhow::Result<()> {
+        let arrived = async {
+            while self.posts.lock().len() < count {
+                sleep(MOMENT).await;
+            }
+        };
+        timeout(seconds(8), arrived).await.context("a post is queued")
     }
 
     async fn expect_only_events(self) -> anyhow::Result<()> {
